@@ -1,0 +1,213 @@
+//! The SVD, from the OpenBLAS that ships with the package and is loaded on first use.
+
+use std::ffi::{c_char, c_int};
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use libloading::Library;
+use ndarray::{Array1, Array2};
+use ndarray_linalg::{JobSvd, SVDDCInto};
+
+use crate::error::{Error, Result};
+use crate::runtime;
+
+/// `dgesdd`, with the hidden length of its character argument at the end.
+type Gesdd = unsafe extern "C" fn(
+    *const c_char,
+    *const c_int,
+    *const c_int,
+    *mut f64,
+    *const c_int,
+    *mut f64,
+    *mut f64,
+    *const c_int,
+    *mut f64,
+    *const c_int,
+    *mut f64,
+    *const c_int,
+    *mut c_int,
+    *mut c_int,
+    usize,
+);
+
+static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+static LOADED: OnceLock<Result<(Library, Gesdd)>> = OnceLock::new();
+
+/// Says where the OpenBLAS library lies, for a program that runs away from its build folder.
+/// Only the first call counts.
+pub fn set_lapack_folder(folder: PathBuf) {
+    FOLDER.get_or_init(|| folder);
+}
+
+fn load() -> Result<(Library, Gesdd)> {
+    let path = FOLDER.get_or_init(|| env!("OUT_DIR").into()).join(env!("EIKG_LAPACK_FILE"));
+    // SAFETY: this is the pinned OpenBLAS build, whose initialisers have no preconditions, and the
+    // two signatures are those of its headers. The library is kept beside the function pointer.
+    let open = || unsafe {
+        let library = open_privately(&path)?;
+        // The callers are parallel already, and one thread keeps results reproducible.
+        library.get::<unsafe extern "C" fn(c_int)>("scipy_openblas_set_num_threads")?(1);
+        let gesdd = *library.get::<Gesdd>("scipy_dgesdd_")?;
+        Ok((library, gesdd))
+    };
+    open().map_err(|error: libloading::Error| {
+        Error::Lapack(format!("cannot load {}: {error}. Reinstall eikg.", path.display()))
+    })
+}
+
+/// Opens the library so that it uses its own symbols, even beside SciPy's copy of them.
+///
+/// # Safety
+/// The library's initialisers run.
+unsafe fn open_privately(path: &std::path::Path) -> std::result::Result<Library, libloading::Error> {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the caller's promise.
+    return unsafe { libloading::os::unix::Library::open(Some(path), libc::RTLD_NOW | libc::RTLD_DEEPBIND) }
+        .map(Into::into);
+    #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+    // SAFETY: the caller's promise.
+    return unsafe { Library::new(path) };
+}
+
+/// The symbol that `ndarray-linalg` links against.
+///
+/// # Safety
+/// The arguments must be valid for LAPACK's `dgesdd`.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn dgesdd_(
+    job: *const c_char,
+    m: *const c_int,
+    n: *const c_int,
+    a: *mut f64,
+    lda: *const c_int,
+    s: *mut f64,
+    u: *mut f64,
+    ldu: *const c_int,
+    vt: *mut f64,
+    ldvt: *const c_int,
+    work: *mut f64,
+    lwork: *const c_int,
+    iwork: *mut c_int,
+    info: *mut c_int,
+) {
+    // SAFETY: the arguments are passed on unchanged, and `info` is writable.
+    unsafe {
+        match LOADED.get_or_init(load) {
+            Ok((_, gesdd)) => gesdd(job, m, n, a, lda, s, u, ldu, vt, ldvt, work, lwork, iwork, info, 1),
+            Err(_) => *info = -1,
+        }
+    }
+}
+
+/// Makes `fork` wait until no thread is inside OpenBLAS, whose locks a child would inherit held.
+#[cfg(unix)]
+mod fork_gate {
+    use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+
+    static INSIDE: AtomicUsize = AtomicUsize::new(0);
+    static FORKING: AtomicBool = AtomicBool::new(false);
+    static REGISTERED: AtomicBool = AtomicBool::new(false);
+
+    fn pause() {
+        std::thread::sleep(std::time::Duration::from_micros(50));
+    }
+
+    extern "C" fn close() {
+        FORKING.store(true, SeqCst);
+        while INSIDE.load(SeqCst) > 0 {
+            pause();
+        }
+    }
+
+    extern "C" fn reopen() {
+        FORKING.store(false, SeqCst);
+    }
+
+    extern "C" fn reopen_in_child() {
+        INSIDE.store(0, SeqCst);
+        reopen();
+    }
+
+    pub struct Entered;
+
+    impl Drop for Entered {
+        fn drop(&mut self) {
+            INSIDE.fetch_sub(1, SeqCst);
+        }
+    }
+
+    pub fn enter() -> Entered {
+        if !REGISTERED.swap(true, SeqCst) {
+            // SAFETY: the handlers only touch atomics and sleep, and are never unloaded.
+            unsafe { libc::pthread_atfork(Some(close), Some(reopen), Some(reopen_in_child)) };
+        }
+        loop {
+            INSIDE.fetch_add(1, SeqCst);
+            let entered = Entered;
+            if !FORKING.load(SeqCst) {
+                return entered;
+            }
+            drop(entered);
+            pause();
+        }
+    }
+}
+
+type Parts = (Option<Array2<f64>>, Array1<f64>, Option<Array2<f64>>);
+
+fn decompose(matrix: Array2<f64>, job: JobSvd) -> Result<Parts> {
+    // dgesdd can loop for ever on an infinity.
+    if !matrix.iter().all(|value| value.is_finite()) {
+        return Err(Error::Overflow("the least-squares problem exceeds float64. Rescale X and y.".into()));
+    }
+    let (rows, columns) = matrix.dim();
+    if matrix.is_empty() {
+        return Ok((Some(Array2::zeros((rows, 0))), Array1::zeros(0), Some(Array2::zeros((0, columns)))));
+    }
+    // ndarray-linalg rejects the strides that slicing leaves on an axis of length 1.
+    let matrix =
+        Array2::from_shape_vec((rows, columns), matrix.iter().copied().collect()).expect("the same shape");
+    let call = move || {
+        #[cfg(unix)]
+        let _entered = fork_gate::enter();
+        LOADED.get_or_init(load).as_ref().map_err(Clone::clone)?;
+        matrix.svddc_into(job).map_err(|error| Error::Lapack(error.to_string()))
+    };
+    if rows * columns * rows.min(columns) > 100_000_000 { runtime::abandonable(call) } else { call() }
+}
+
+/// The thin decomposition `u * diag(values) * vt`, largest value first.
+pub struct Svd {
+    pub u: Array2<f64>,
+    pub values: Array1<f64>,
+    pub vt: Array2<f64>,
+}
+
+impl Svd {
+    pub fn new(matrix: Array2<f64>) -> Result<Self> {
+        let (u, values, vt) = decompose(matrix, JobSvd::Some)?;
+        let (u, vt) = u.zip(vt).expect("vectors were asked for");
+        Ok(Self { u, values, vt })
+    }
+}
+
+pub fn singular_values(matrix: Array2<f64>) -> Result<Vec<f64>> {
+    Ok(decompose(matrix, JobSvd::None)?.1.to_vec())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use ndarray::array;
+
+    #[test]
+    fn singular_values_of_a_scaled_swap() {
+        let values = singular_values(array![[0.0, 2.0], [-3.0, 0.0], [0.0, 0.0]]).unwrap();
+        assert!((values[0] - 3.0).abs() < 1e-14 && (values[1] - 2.0).abs() < 1e-14);
+    }
+
+    #[test]
+    fn an_infinity_never_reaches_lapack() {
+        assert!(matches!(Svd::new(array![[f64::INFINITY, 1.0], [1.0, 1.0]]), Err(Error::Overflow(_))));
+    }
+}

@@ -1,0 +1,89 @@
+//! How well predictions match their targets, for values of any size that float64 holds.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::pass::{Driver, Pass};
+use crate::rows::{Block, Cells, Chunk, Folds, Rows};
+use crate::simd::vectorised;
+use crate::summary::{Route, Summary, summarise};
+
+/// Summarises `[y - x, y]`, where the one column of X holds the predictions.
+#[derive(Serialize, Deserialize)]
+struct ResidualPass;
+
+impl Pass for ResidualPass {
+    type Summary = Summary;
+
+    fn jobs(&self) -> usize {
+        1
+    }
+
+    fn row_cost(&self) -> usize {
+        20
+    }
+
+    fn run(&self, _: Range<usize>, chunk: &Chunk) -> Result<Vec<Option<Summary>>> {
+        let mut residuals = Block::default();
+        summarise(chunk, &[Cells::All], Route::Fastest, |_, batch, add| {
+            residuals.reshape(batch.x.len(), 1);
+            let pairs = batch.y.column(0).iter().zip(batch.x.column(0));
+            vectorised!(_simd => residuals.column_mut(0).iter_mut().zip(pairs).for_each(|(out, (y, x))| *out = y - x));
+            add((&residuals).into());
+        })
+    }
+
+    fn merge(&self, earlier: Summary, later: Summary) -> Summary {
+        earlier.merge(later)
+    }
+}
+
+/// The coefficient of determination, from root mean squares in one unit. A constant target scores
+/// 1 where it is predicted exactly, and otherwise 0.
+pub(crate) fn r2(error: f64, deviation: f64, is_constant: bool) -> f64 {
+    match (error == 0.0, is_constant || deviation == 0.0) {
+        (true, _) => 1.0,
+        (false, true) => 0.0,
+        (false, false) => 1.0 - (error / deviation).powi(2),
+    }
+}
+
+/// The weighted agreement of predictions with targets.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Agreement(Summary);
+
+impl Agreement {
+    /// From rows whose one feature is the prediction. `None` where no row has any weight.
+    pub fn measure(rows: &Rows) -> Result<Option<Self>> {
+        if rows.width() != 1 || rows.y.width() != 1 {
+            return Err(Error::Invalid("Predictions and targets must each have exactly one column.".into()));
+        }
+        Ok(rows.run(&Folds::WHOLE, &ResidualPass)?.pop().flatten().map(Self))
+    }
+
+    /// The agreement over both sets of rows.
+    pub fn merge(self, other: Self) -> Self {
+        Self(self.0.merge(other.0))
+    }
+
+    fn root_mean_square(&self) -> f64 {
+        let residual = self.0.frames[0];
+        self.0.deviations()[0].hypot(residual.origin) / residual.scale
+    }
+
+    /// The mean squared error.
+    pub fn mse(&self) -> f64 {
+        let residual = self.0.frames[0];
+        (self.0.factor.column_squares()[0] / self.0.weight + residual.origin.powi(2))
+            / residual.scale
+            / residual.scale
+    }
+
+    /// The coefficient of determination.
+    pub fn r2(&self) -> f64 {
+        let target = self.0.target();
+        r2(self.root_mean_square(), self.0.deviations()[1] / target.scale, target.is_constant())
+    }
+}

@@ -1,0 +1,137 @@
+//! A fit is a few passes over the rows. A pass turns chunks of rows into summaries that merge, and
+//! a driver brings the rows to it. Algorithms see only this interface.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::error::{Result, ensure};
+use crate::rows::{BLOCK_ROWS, Chunk, Folds, Rows};
+use crate::runtime::{self, unpoisoned};
+
+/// The same computation for each of several jobs (folds, candidates), over all rows.
+pub trait Pass: Serialize + DeserializeOwned + Sync {
+    /// What one job learns from some rows.
+    type Summary: Serialize + DeserializeOwned + Send;
+
+    /// The number of jobs.
+    fn jobs(&self) -> usize;
+
+    /// The cost of one row for all jobs, in multiply-adds.
+    fn row_cost(&self) -> usize;
+
+    /// The fewest rows that repay the fixed cost of a summary.
+    fn least_rows(&self) -> usize {
+        0
+    }
+
+    /// One summary for each of `jobs`, or `None` where the chunk has no row for it.
+    fn run(&self, jobs: Range<usize>, chunk: &Chunk) -> Result<Vec<Option<Self::Summary>>>;
+
+    /// The summary of some rows and the rows after them.
+    fn merge(&self, earlier: Self::Summary, later: Self::Summary) -> Self::Summary;
+}
+
+/// One summary per job; `None` where a job saw no row of positive weight.
+pub type Summaries<P> = Vec<Option<<P as Pass>::Summary>>;
+
+/// A source of rows that can run passes.
+pub trait Driver {
+    /// The number of feature columns.
+    fn width(&self) -> usize;
+
+    /// The rows themselves, where they are in memory.
+    fn in_memory(&self) -> Option<&Rows<'_>>;
+
+    /// Runs one pass over all rows.
+    fn run<P: Pass>(&self, folds: &Folds, pass: &P) -> Result<Summaries<P>>;
+}
+
+/// Jobs that share the loading of a block, yet whose accumulators stay in cache together.
+const JOBS_PER_TASK: usize = 40;
+/// Tasks wanted per pass. It is fixed, so that chunk boundaries never depend on the thread count.
+const TASKS: usize = 16;
+
+pub(crate) fn merge_all<P: Pass>(pass: &P, earlier: Summaries<P>, later: Summaries<P>) -> Summaries<P> {
+    let merge = |pair| match pair {
+        (Some(earlier), Some(later)) => Some(pass.merge(earlier, later)),
+        (earlier, later) => earlier.or(later),
+    };
+    earlier.into_iter().zip(later).map(merge).collect()
+}
+
+/// Merges the chunks' summaries in row order, in whatever order they arrive.
+struct InOrder<P: Pass> {
+    next: usize,
+    early: BTreeMap<usize, Result<Summaries<P>>>,
+    total: Result<Option<Summaries<P>>>,
+}
+
+impl<P: Pass> InOrder<P> {
+    fn add(&mut self, pass: &P, chunk: usize, summaries: Result<Summaries<P>>) {
+        self.early.insert(chunk, summaries);
+        while let Some(later) = self.early.remove(&self.next) {
+            self.next += 1;
+            self.total = std::mem::replace(&mut self.total, Ok(None)).and_then(|earlier| match earlier {
+                Some(earlier) => Ok(Some(merge_all(pass, earlier, later?))),
+                None => later.map(Some),
+            });
+        }
+    }
+}
+
+fn chunk_rows<P: Pass>(pass: &P, rows: usize, groups: usize) -> usize {
+    let for_balance = (rows * groups / TASKS).clamp(2048, 16384);
+    let longest = for_balance.max(pass.least_rows().min(rows.div_ceil(2)));
+    // An even number of equal chunks suits the commonest core counts.
+    let count = if rows > longest { rows.div_ceil(longest).next_multiple_of(2) } else { 1 };
+    rows.div_ceil(count).next_multiple_of(BLOCK_ROWS).max(BLOCK_ROWS)
+}
+
+impl Driver for Rows<'_> {
+    fn width(&self) -> usize {
+        self.x.width()
+    }
+
+    fn in_memory(&self) -> Option<&Rows<'_>> {
+        Some(self)
+    }
+
+    fn run<P: Pass>(&self, folds: &Folds, pass: &P) -> Result<Summaries<P>> {
+        let (rows, jobs) = (self.count(), pass.jobs());
+        let covered = folds.rows().unwrap_or(usize::MAX);
+        ensure!(self.offset + rows <= covered, "The folds were made for {covered} rows, but there are more.");
+        let groups = jobs.div_ceil(JOBS_PER_TASK);
+        let (group_size, length) = (jobs.div_ceil(groups.max(1)), chunk_rows(pass, rows, groups));
+        let tasks = groups * rows.div_ceil(length).max(1);
+        let start = || InOrder::<P> { next: 0, early: BTreeMap::new(), total: Ok(None) };
+        let totals: Vec<_> = (0..groups).map(|_| Mutex::new(start())).collect();
+        let first_failure = AtomicUsize::new(usize::MAX);
+
+        let row_cost = pass.row_cost() + 8 * groups * (self.width() + 2);
+        runtime::for_each(tasks, rows.saturating_mul(row_cost), |task| {
+            if task > first_failure.load(Relaxed) {
+                return;
+            }
+            let (index, group) = (task / groups, task % groups);
+            let chunk = Chunk::new(self, folds, index * length..rows.min((index + 1) * length));
+            let summaries =
+                pass.run(jobs.min(group * group_size)..jobs.min((group + 1) * group_size), &chunk);
+            if summaries.is_err() {
+                first_failure.fetch_min(task, Relaxed);
+            }
+            unpoisoned(totals[group].lock()).add(pass, index, summaries);
+            runtime::advance(1.0 / tasks as f64);
+        });
+
+        let mut summaries = Vec::with_capacity(jobs);
+        for total in totals {
+            summaries.extend(unpoisoned(total.into_inner()).total?.into_iter().flatten());
+        }
+        Ok(summaries)
+    }
+}

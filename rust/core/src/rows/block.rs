@@ -1,0 +1,112 @@
+//! A few hundred rows as float64 columns: the form that every kernel reads.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::simd::{LANES, all_finite};
+
+/// Rows per block: enough to amortise a reduction, few enough to stay near the first-level cache.
+pub const BLOCK_ROWS: usize = 256;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([f64; LANES]);
+
+/// Aligned columns, each padded to whole vectors. Its memory is reused from block to block.
+#[derive(Default)]
+pub struct Block {
+    lines: Vec<CacheLine>,
+    width: usize,
+    len: usize,
+    stride: usize,
+}
+
+impl Block {
+    /// Makes room for `rows` by `width` values, which are left unspecified.
+    pub fn reshape(&mut self, rows: usize, width: usize) {
+        let lines = rows.div_ceil(LANES);
+        // An odd stride spreads the columns over the cache's sets.
+        (self.width, self.len, self.stride) = (width, lines * LANES, (lines | 1) * LANES);
+        if self.lines.len() < (lines | 1) * width {
+            self.lines.resize((lines | 1) * width, CacheLine::zeroed());
+        }
+    }
+
+    /// The padded number of rows.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    #[inline(always)]
+    pub fn column(&self, j: usize) -> &[f64] {
+        &bytemuck::cast_slice(&self.lines)[j * self.stride..][..self.len]
+    }
+
+    #[inline(always)]
+    pub fn column_mut(&mut self, j: usize) -> &mut [f64] {
+        &mut bytemuck::cast_slice_mut(&mut self.lines)[j * self.stride..][..self.len]
+    }
+
+    /// `A` columns from `read` to read, and `B` later ones from `write` to write.
+    #[inline(always)]
+    pub fn split<const A: usize, const B: usize>(
+        &mut self,
+        read: usize,
+        write: usize,
+    ) -> ([&[f64]; A], [&mut [f64]; B]) {
+        let (len, stride) = (self.len, self.stride);
+        let (before, after) = bytemuck::cast_slice_mut(&mut self.lines).split_at_mut(write * stride);
+        let (before, mut after) = (&*before, after.chunks_exact_mut(stride));
+        (
+            std::array::from_fn(|i| &before[(read + i) * stride..][..len]),
+            std::array::from_fn(|_| &mut after.next().expect("a column of the block")[..len]),
+        )
+    }
+
+    /// All the memory, and the distance between columns in it.
+    #[cfg(target_arch = "x86_64")]
+    pub fn storage(&mut self) -> (&mut [f64], usize) {
+        (&mut bytemuck::cast_slice_mut(&mut self.lines)[..self.width * self.stride], self.stride)
+    }
+
+    pub fn is_finite(&self) -> bool {
+        (0..self.width).all(|j| all_finite(self.column(j)))
+    }
+
+    pub fn copy_row(&mut self, from: usize, to: usize) {
+        for j in 0..self.width {
+            let column = self.column_mut(j);
+            column[to] = column[from];
+        }
+    }
+}
+
+/// The columns of a block that a model reads: all of them, or those picked.
+#[derive(Clone, Copy)]
+pub struct Columns<'a> {
+    pub block: &'a Block,
+    pub picked: Option<&'a [usize]>,
+}
+
+impl<'a> Columns<'a> {
+    #[inline(always)]
+    pub fn width(&self) -> usize {
+        self.picked.map_or(self.block.width, <[usize]>::len)
+    }
+
+    #[inline(always)]
+    pub fn get(&self, j: usize) -> &'a [f64] {
+        self.block.column(self.picked.map_or(j, |picked| picked[j]))
+    }
+}
+
+impl<'a> From<&'a Block> for Columns<'a> {
+    fn from(block: &'a Block) -> Self {
+        Self { block, picked: None }
+    }
+}

@@ -1,0 +1,199 @@
+//! Training rows, and the walk over one task's share of them.
+
+use std::ops::Range;
+
+use super::folds::Members;
+use super::{BLOCK_ROWS, Block, Cells, Folds, Picks, Table};
+use crate::error::{Error, Result, ensure};
+use crate::runtime;
+use crate::simd::vectorised;
+
+/// Features, targets and optional weights, of equal length.
+#[derive(Debug, Clone)]
+pub struct Rows<'a> {
+    pub(crate) x: Table<'a>,
+    pub(crate) y: Table<'a>,
+    pub(crate) weights: Option<Table<'a>>,
+    /// Whether rows of weight 0 must be finite too. They must where a user supplied them.
+    pub(crate) check_idle_rows: bool,
+    /// The position of the first row in the whole data.
+    pub(crate) offset: usize,
+}
+
+impl<'a> Rows<'a> {
+    /// Rows of weight 1.
+    pub fn new(x: impl Into<Table<'a>>, y: impl Into<Table<'a>>) -> Result<Self> {
+        let (x, y) = (x.into(), y.into());
+        ensure!(
+            x.rows() == y.rows(),
+            "X and y row mismatch: X has {} rows and y has {}.",
+            x.rows(),
+            y.rows()
+        );
+        ensure!(y.width() > 0, "y has no column.");
+        Ok(Self { x, y, weights: None, check_idle_rows: true, offset: 0 })
+    }
+
+    /// The same rows with weights: 2 counts a row twice, and 0 leaves it out.
+    pub fn weighted(self, weights: impl Into<Table<'a>>) -> Result<Self> {
+        let weights = weights.into();
+        ensure!(
+            weights.rows() == self.count() && weights.width() == 1,
+            "sample_weight row mismatch: it has {} values for {} rows. Give one weight per row.",
+            weights.rows() * weights.width(),
+            self.count()
+        );
+        Ok(Self { weights: Some(weights), ..self })
+    }
+
+    /// The number of rows.
+    pub fn count(&self) -> usize {
+        self.x.rows()
+    }
+
+    pub(crate) fn weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights.get(row, 0))
+    }
+
+    /// Fails at the first cell in `range` that cannot be used.
+    pub(crate) fn check(&self, range: Range<usize>) -> Result<()> {
+        for row in range {
+            let weight = self.weight(row);
+            if weight != 0.0 || self.check_idle_rows {
+                self.x.check_finite("X", row..row + 1)?;
+                self.y.check_finite("y", row..row + 1)?;
+            }
+            if let Some(weights) = &self.weights {
+                weights.check_finite("sample_weight", row..row + 1)?;
+            }
+            ensure!(weight >= 0.0, "sample_weight is negative at row {row}: {weight}. Weights must be >= 0.");
+        }
+        Ok(())
+    }
+}
+
+/// One block of rows, all in one cell. Padding and rows of weight 0 repeat a row that counts, with
+/// weight 0, so no kernel needs a special case for them.
+#[derive(Default)]
+pub struct Batch {
+    pub cell: usize,
+    pub x: Block,
+    pub y: Block,
+    weights: Block,
+    /// Whether any weight may be other than 0 and 1.
+    pub weighted: bool,
+    /// The number of rows of positive weight.
+    pub count: usize,
+}
+
+impl Batch {
+    pub fn weights(&self) -> &[f64] {
+        self.weights.column(0)
+    }
+}
+
+/// A run of rows that one thread works through.
+pub struct Chunk<'a> {
+    pub rows: &'a Rows<'a>,
+    pub folds: &'a Folds,
+    pub range: Range<usize>,
+    cells: Vec<(usize, Members<'a>)>,
+}
+
+impl<'a> Chunk<'a> {
+    pub fn new(rows: &'a Rows<'a>, folds: &'a Folds, range: Range<usize>) -> Self {
+        Self { rows, folds, cells: folds.members(rows.offset, range.clone()), range }
+    }
+
+    /// Why a pass over this chunk met a value that is not finite.
+    pub fn fault(&self) -> Error {
+        let overflow =
+            || Error::Overflow("a value built from the data exceeds float64. Rescale X and y.".into());
+        self.rows.check(self.range.clone()).err().unwrap_or_else(overflow)
+    }
+
+    /// The number of rows in the wanted cells.
+    pub fn count(&self, wanted: impl Fn(usize) -> bool) -> usize {
+        let size = |members: &Members| match members {
+            Members::Run(run) => run.len(),
+            Members::List(list) => list.len(),
+        };
+        self.cells.iter().filter(|(cell, _)| wanted(*cell)).map(|(_, members)| size(members)).sum()
+    }
+
+    /// The cell and rows of every block in the wanted cells.
+    pub fn picks(&self, wanted: impl Fn(usize) -> bool) -> Vec<(usize, Picks<'_>)> {
+        let mut blocks = Vec::new();
+        for (cell, members) in self.cells.iter().filter(|(cell, _)| wanted(*cell)) {
+            match members {
+                Members::Run(run) => blocks.extend(
+                    run.clone()
+                        .step_by(BLOCK_ROWS)
+                        .map(|start| (*cell, Picks::Run { start, len: BLOCK_ROWS.min(run.end - start) })),
+                ),
+                Members::List(list) => {
+                    blocks.extend(list.chunks(BLOCK_ROWS).map(|rows| (*cell, Picks::List(rows))))
+                }
+            }
+        }
+        blocks
+    }
+
+    /// Loads each block that has any weight once, and calls `visit(job, batch)` for every job whose
+    /// cells hold it.
+    pub fn sweep(&self, jobs: &[Cells], mut visit: impl FnMut(usize, &Batch)) -> Result<()> {
+        let mut batch = Batch::default();
+        for (cell, picks) in self.picks(|cell| jobs.iter().any(|cells| cells.contains(cell))) {
+            runtime::checkpoint();
+            batch.cell = cell;
+            self.load(picks, &mut batch)?;
+            for (job, cells) in jobs.iter().enumerate() {
+                if batch.count > 0 && cells.contains(cell) {
+                    visit(job, &batch);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn load(&self, picks: Picks, batch: &mut Batch) -> Result<()> {
+        let len = picks.len();
+        self.rows.x.load(picks, &mut batch.x);
+        self.rows.y.load(picks, &mut batch.y);
+        batch.weighted = self.rows.weights.is_some();
+        batch.count = len;
+        match &self.rows.weights {
+            Some(weights) => {
+                weights.load(picks, &mut batch.weights);
+                let weights = &batch.weights.column(0)[..len];
+                batch.count =
+                    vectorised!(_simd => weights.iter().filter(|&&w| w > 0.0 && w < f64::INFINITY).count());
+            }
+            None => {
+                batch.weights.reshape(len, 1);
+                batch.weights.column_mut(0).fill(1.0);
+            }
+        }
+        if batch.count < len {
+            self.replace_idle_rows(len, batch)?;
+        }
+        let weights = batch.weights.column_mut(0);
+        weights[len..].fill(0.0);
+        Ok(())
+    }
+
+    fn replace_idle_rows(&self, len: usize, batch: &mut Batch) -> Result<()> {
+        let weights = batch.weights.column(0);
+        let valid = weights[..len].iter().filter(|&&w| w == 0.0).count() + batch.count == len;
+        if !valid || (self.rows.check_idle_rows && !(batch.x.is_finite() && batch.y.is_finite())) {
+            return Err(self.fault());
+        }
+        if let Some(counted) = weights.iter().position(|&w| w > 0.0) {
+            for idle in (0..weights.len()).filter(|&i| weights[i] == 0.0) {
+                batch.x.copy_row(counted, idle);
+                batch.y.copy_row(counted, idle);
+            }
+        }
+        Ok(())
+    }
+}

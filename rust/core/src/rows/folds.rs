@@ -1,0 +1,213 @@
+//! The one fold splitter. Rows fall into cells, and a split trains and tests on whole cells.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Result, ensure};
+
+/// How rows are split for cross-validation.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Folds {
+    splits: usize,
+    layout: Layout,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+enum Layout {
+    /// One cell of all rows, and no splits.
+    Whole,
+    /// A cell per fold, each a run of rows.
+    Contiguous { rows: usize },
+    /// A cell per fold, given for every row.
+    Labelled(Vec<u32>),
+    /// Cells that may overlap: all rows, then each split's sorted training rows and test rows.
+    Listed { rows: usize, lists: Vec<Vec<usize>> },
+}
+
+/// A set of cells.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Cells {
+    All,
+    Only(usize),
+    AllBut(usize),
+}
+
+impl Cells {
+    pub fn contains(self, cell: usize) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(only) => cell == only,
+            Self::AllBut(excluded) => cell != excluded,
+        }
+    }
+}
+
+/// The rows of one cell.
+pub enum Members<'a> {
+    Run(Range<usize>),
+    List(Cow<'a, [usize]>),
+}
+
+/// SplitMix64's output function: a fixed, well-mixed bijection.
+pub fn scramble(value: u64) -> u64 {
+    let value = value.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let value = (value ^ (value >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let value = (value ^ (value >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    value ^ (value >> 31)
+}
+
+impl Folds {
+    pub(crate) const WHOLE: Self = Self { splits: 0, layout: Layout::Whole };
+
+    /// The rows of each of `count` consecutive folds. The first `rows % count` have one row more.
+    pub fn runs(rows: usize, count: usize) -> impl Iterator<Item = Range<usize>> {
+        let start = move |fold: usize| fold * (rows / count) + fold.min(rows % count);
+        (0..count).map(move |fold| start(fold)..start(fold + 1))
+    }
+
+    /// `count` folds of consecutive rows.
+    pub fn contiguous(rows: usize, count: usize) -> Result<Self> {
+        ensure!(count >= 2, "cv must be >= 2 and an integer, got {count}.");
+        ensure!(
+            count <= rows,
+            "cv={count} cannot exceed the number of samples (n_samples={rows}). Lower cv."
+        );
+        Ok(Self { splits: count, layout: Layout::Contiguous { rows } })
+    }
+
+    /// `count` folds cut from `order`, a permutation of the rows.
+    pub fn shuffled(order: &[usize], count: usize) -> Result<Self> {
+        Self::contiguous(order.len(), count)?;
+        let labels = label(order.len(), Self::runs(order.len(), count).map(|run| &order[run]));
+        ensure!(labels.is_some(), "The shuffled order must name every row once.");
+        Ok(Self { splits: count, layout: Layout::Labelled(labels.unwrap_or_default()) })
+    }
+
+    /// Any (training rows, test rows) pairs. Pairs that partition the rows cost no more than
+    /// [`Folds::shuffled`]; others read the rows once per split.
+    pub fn from_splits(rows: usize, splits: &[(&[usize], &[usize])]) -> Result<Self> {
+        ensure!(!splits.is_empty(), "cv gave no splits. If it is a generator, it is used up: pass a list.");
+        for (fold, (train, test)) in splits.iter().enumerate() {
+            let largest = train.iter().chain(*test).copied().max().unwrap_or(0);
+            ensure!(largest < rows, "cv split {fold} names row {largest}, but X has only {rows} rows.");
+        }
+        let trains_on_the_rest = |labels: &Vec<u32>| {
+            let mut last_seen = vec![u32::MAX; rows];
+            splits.iter().zip(0..).all(|((train, test), fold)| {
+                let mut is_new = |row: usize| std::mem::replace(&mut last_seen[row], fold) != fold;
+                train.len() + test.len() == rows
+                    && train.iter().all(|&row| labels[row] != fold && is_new(row))
+            })
+        };
+        let layout = match label(rows, splits.iter().map(|split| split.1)).filter(trains_on_the_rest) {
+            Some(labels) => Layout::Labelled(labels),
+            None => {
+                let mut lists: Vec<_> =
+                    splits.iter().flat_map(|(train, test)| [train.to_vec(), test.to_vec()]).collect();
+                lists.iter_mut().for_each(|list| list.sort_unstable());
+                Layout::Listed { rows, lists }
+            }
+        };
+        Ok(Self { splits: splits.len(), layout })
+    }
+
+    /// The number of splits.
+    pub fn count(&self) -> usize {
+        self.splits
+    }
+
+    /// The number of rows that the folds were made for, where that is fixed.
+    pub(crate) fn rows(&self) -> Option<usize> {
+        match &self.layout {
+            Layout::Whole => None,
+            Layout::Contiguous { rows } | Layout::Listed { rows, .. } => Some(*rows),
+            Layout::Labelled(labels) => Some(labels.len()),
+        }
+    }
+
+    pub(crate) fn is_partition(&self) -> bool {
+        !matches!(self.layout, Layout::Listed { .. })
+    }
+
+    pub(crate) fn cell_count(&self) -> usize {
+        if self.is_partition() { self.splits.max(1) } else { 2 * self.splits + 1 }
+    }
+
+    /// The training cells of a split, or for `None` those of the fit to all rows.
+    pub(crate) fn train(&self, split: Option<usize>) -> Cells {
+        match (self.is_partition(), split) {
+            (true, Some(split)) => Cells::AllBut(split),
+            (true, None) => Cells::All,
+            (false, Some(split)) => Cells::Only(2 * split + 1),
+            (false, None) => Cells::Only(0),
+        }
+    }
+
+    pub(crate) fn test(&self, split: usize) -> usize {
+        if self.is_partition() { split } else { 2 * split + 2 }
+    }
+
+    /// The split whose test rows are `cell`, if any.
+    pub(crate) fn split_testing(&self, cell: usize) -> Option<usize> {
+        if self.is_partition() {
+            Some(cell)
+        } else {
+            (cell > 0 && cell.is_multiple_of(2)).then(|| cell / 2 - 1)
+        }
+    }
+
+    /// Each cell's share of `range`, in a table whose first row is row `offset` of the data.
+    pub(crate) fn members(&self, offset: usize, range: Range<usize>) -> Vec<(usize, Members<'_>)> {
+        match &self.layout {
+            Layout::Whole => vec![(0, Members::Run(range))],
+            Layout::Contiguous { rows } => {
+                let local = |row: usize| row.saturating_sub(offset).clamp(range.start, range.end);
+                let runs = Self::runs(*rows, self.splits).map(|run| local(run.start)..local(run.end));
+                runs.enumerate()
+                    .filter(|(_, run)| !run.is_empty())
+                    .map(|(cell, run)| (cell, Members::Run(run)))
+                    .collect()
+            }
+            Layout::Labelled(labels) => self.deal(range, |row| labels[row] as usize),
+            Layout::Listed { lists, .. } => {
+                let within = lists.iter().map(|list| {
+                    let [start, end] =
+                        [range.start, range.end].map(|edge| list.partition_point(|&row| row < edge));
+                    Members::List(Cow::Borrowed(&list[start..end]))
+                });
+                std::iter::once(Members::Run(range.clone())).chain(within).enumerate().collect()
+            }
+        }
+    }
+
+    fn deal(&self, range: Range<usize>, cell_of: impl Fn(usize) -> usize) -> Vec<(usize, Members<'_>)> {
+        let expected = range.len() / self.splits * 9 / 8;
+        let mut lists: Vec<_> = (0..self.splits).map(|_| Vec::with_capacity(expected)).collect();
+        for row in range {
+            lists[cell_of(row)].push(row);
+        }
+        let members = |list: Vec<usize>| match (list[0], list[list.len() - 1] + 1) {
+            (start, end) if end - start == list.len() => Members::Run(start..end),
+            _ => Members::List(list.into()),
+        };
+        lists
+            .into_iter()
+            .enumerate()
+            .filter(|(_, list)| !list.is_empty())
+            .map(|(cell, list)| (cell, members(list)))
+            .collect()
+    }
+}
+
+/// Each row's fold, if the folds hold every row exactly once.
+fn label<'a>(rows: usize, folds: impl Iterator<Item = &'a [usize]>) -> Option<Vec<u32>> {
+    let mut labels = vec![u32::MAX; rows];
+    for (members, fold) in folds.zip(0..) {
+        for &row in members {
+            *labels.get_mut(row).filter(|label| **label == u32::MAX)? = fold;
+        }
+    }
+    (!labels.contains(&u32::MAX)).then_some(labels)
+}

@@ -1,0 +1,237 @@
+"""What all estimators share: fitting, predicting, scoring and pickling."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from . import _core
+from . import _parameters as check
+from ._data import (
+    Array,
+    Arrays,
+    Names,
+    Table,
+    check_lengths,
+    check_names,
+    read_column,
+    read_features,
+    read_rows,
+    read_weights,
+    shape,
+)
+from ._fitted import Fitted, FittedAttribute, SavedSplitter
+from ._folds import make_folds
+from ._progress import ProgressBar
+from ._sklearn import NotFittedError, RegressorBase, defaults
+from ._warnings import warn_bounded, warn_underflow
+
+Self = TypeVar("Self", bound="Estimator")
+SelfSearch = TypeVar("SelfSearch", bound="SearchEstimator")
+
+_NO_ROWS = "Every sample_weight is zero, or there are no rows to score."
+
+
+class Job:
+    """One call of `fit`: the data, and how the core is to run."""
+
+    __slots__ = ("context", "data", "given", "names", "original")
+
+    def __init__(
+        self,
+        given: Mapping[str, Any],
+        progress: ProgressBar | None,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+    ) -> None:
+        self.given, self.original = given, (X, y, groups)
+        self.data: Arrays
+        self.data, self.names = read_rows(X, y, sample_weight)
+        self.context = (check.threads(given["n_jobs"]), self.names, progress)
+
+    def search_plan(self) -> _core.SearchPlan:
+        given = self.given
+        max_degree = check.degree("max_degree", given["max_degree"])
+        scoring = check.choice("scoring", given.get("scoring", "neg_mean_squared_error"), check.SCORINGS)
+        settings = check.settings(given)
+        return max_degree, scoring, make_folds(given, len(self.data[1]), *self.original), settings
+
+
+class Estimator(RegressorBase):
+    # The name in saved files, which a user's subclass inherits, and the core's name for the model.
+    _saved_name: ClassVar[str]
+    _kind: ClassVar[str]
+    _fitted: Fitted | None = None
+    n_jobs: int | None
+
+    is_fitted_ = FittedAttribute[bool]()
+    n_features_in_ = FittedAttribute[int]()
+    feature_names_in_ = FittedAttribute[Array]()
+
+    def _store(self, arguments: Mapping[str, Any]) -> None:
+        """Keep a constructor's arguments as they are, each under its own name."""
+        vars(self).update(arguments)
+        del vars(self)["self"]
+
+    def _fit_model(self, job: Job) -> tuple[_core.Model, Array | None]:
+        """One call of the core: the model, and its out-of-fold values if it has any."""
+        raise NotImplementedError
+
+    def _describe(self, fitted: Fitted) -> dict[str, Any]:
+        """The fitted attributes."""
+        return fitted.model.attributes()
+
+    def fit(self: Self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to the rows of `X` and the targets `y`, replacing any earlier fit.
+
+        A weight of 2 counts a row twice, and 0 leaves it out. If this raises, the estimator is unfitted.
+        """
+        return self._fit(Job, X, y, sample_weight, None)
+
+    def _fit(self: Self, start: Any, *arguments: Any) -> Self:
+        self._fitted = None
+        given = vars(self).copy()
+        check.result_type(given.get("dtype", np.float64))
+        verbose = given["verbose"] is not False and check.flag("verbose", given["verbose"])
+        progress = ProgressBar(type(self).__name__) if verbose else None
+        try:
+            job = start(given, progress, *arguments)
+            model, held_out = self._fit_model(job)
+            self._fitted = Fitted(model, given, job.names, held_out)
+        finally:
+            if progress is not None:
+                progress.close(finished=self._fitted is not None)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """One prediction per row of `X`."""
+        fitted = self._fitted or self._require_fit()
+        values = self._predict(fitted, X)
+        return values if fitted.dtype is np.float64 else in_result_type(values, fitted)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The coefficient of determination, R², of the predictions for `X`."""
+        agreement = self._agreement(X, y, sample_weight)
+        if agreement is None:
+            raise ValueError(_NO_ROWS)
+        return agreement.r2()
+
+    def _agreement(self, X: Any, y: Any, sample_weight: Any) -> _core.Agreement | None:
+        values, target = self._predict(self._require_fit(), X), read_column(y, "y")
+        check_lengths(len(values), len(target))
+        context = (check.threads(self.n_jobs), None, None)
+        return _core.Agreement.measure((values, target, read_weights(sample_weight, len(target))), context)
+
+    def _read(self, fitted: Fitted, X: Any) -> tuple[Table, Names]:
+        table, names = read_features(X)
+        if names is not None:
+            check_names(fitted.names, names)
+        if (width := shape(table)[1]) != fitted.width:
+            raise ValueError(
+                f"X has {width} features, but {type(self).__name__} is expecting {fitted.width} features "
+                "as input."
+            )
+        return table, names or fitted.names
+
+    def _predict(self, fitted: Fitted, X: Any) -> Array:
+        table, names = self._read(fitted, X)
+        values, bounded, underflowed = fitted.model.predict(table, (check.threads(self.n_jobs), names, None))
+        if bounded:
+            warn_bounded(bounded, len(values))
+        if underflowed:
+            warn_underflow(underflowed, names)
+        return values
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._fitted is not None
+
+    def _require_fit(self) -> Fitted:
+        if self._fitted is None:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._fitted
+
+    def _fitted_attribute(self, name: str) -> Any:
+        fitted = self._require_fit()
+        known = fitted.attributes
+        if not known:
+            known.update(is_fitted_=True, n_features_in_=fitted.width)
+            if fitted.names is not None:
+                known["feature_names_in_"] = np.array(fitted.names, dtype=object)
+        if name not in known and name != "feature_names_in_":
+            costly = "singular_values" in name or name == "condition_number_"
+            for key, value in (fitted.model.spectra() if costly else self._describe(fitted)).items():
+                with np.errstate(over="ignore"):
+                    known.setdefault(
+                        key,
+                        value.astype(fitted.dtype, copy=False) if isinstance(value, np.ndarray) else value,
+                    )
+        if name not in known:
+            source = (
+                "columns with names"
+                if name == "feature_names_in_"
+                else "rows in memory, and files do not hold it"
+            )
+            raise AttributeError(f"This {type(self).__name__} has no {name}: that needs a fit to {source}.")
+        return known[name]
+
+    @classmethod
+    def _around(cls: type[Self], fitted: Fitted) -> Self:
+        """A fitted estimator, with those of the fit's parameters that this class takes."""
+        parameters = {name: fitted.parameters.get(name, default) for name, default in defaults(cls).items()}
+        fitted.parameters = parameters.copy()
+        if isinstance(cv := parameters.get("cv"), SavedSplitter):
+            parameters["cv"] = cv.n_splits
+        estimator = cls(**parameters)
+        estimator._fitted = fitted
+        return estimator
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = vars(self).copy()
+        if (fitted := state.pop("_fitted", None)) is not None:
+            state["_saved"] = {"model": fitted.to_json(type(self)), "held_out": fitted.held_out}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        if (saved := state.pop("_saved", None)) is not None:
+            state["_fitted"] = fitted = Fitted.from_json(saved["model"])[1]
+            fitted.held_out = saved["held_out"]
+        # A parameter that is newer than the pickle takes its default.
+        vars(self).update(
+            {k: v for k, v in defaults(type(self)).items() if k not in state and not hasattr(type(self), k)}
+        )
+        vars(self).update(state)
+
+
+def in_result_type(values: Array, fitted: Fitted) -> Array:
+    with np.errstate(over="ignore"):
+        result = values.astype(fitted.dtype, copy=False)
+    if result is not values and not np.isfinite(result).all():
+        raise FloatingPointError("Overflow: a prediction exceeds float32. Use dtype=np.float64.")
+    return result
+
+
+class IntervalEstimator(Estimator):
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+        """Lower and upper ends, of shape (n, 2), meant to hold `coverage` of new targets.
+
+        They come from held-out errors, and have one width for all rows. They assume that new rows are
+        like the training rows.
+        """
+        fitted = self._require_fit()
+        margins = fitted.model.margins(check.non_negative("coverage", coverage))
+        return in_result_type(np.add.outer(margins, self._predict(fitted, X)).T, fitted)
+
+
+class SearchEstimator(IntervalEstimator):
+    def fit(self: SelfSearch, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> SelfSearch:
+        """Search by cross-validation, then fit the winner to all rows, replacing any earlier fit.
+
+        A weight of 2 counts a row twice, and 0 leaves it out. `groups` goes to the splitter in `cv`. If
+        this raises, the estimator is unfitted.
+        """
+        return self._fit(Job, X, y, sample_weight, groups)

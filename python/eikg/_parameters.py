@@ -1,0 +1,108 @@
+"""Checks of the estimators' parameters. Each returns the value in the form that the core takes."""
+
+from __future__ import annotations
+
+import math
+import os
+import sys
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+Regularization = Literal["none", "ridge"] | None
+Extrapolation = Literal["bounded", "polynomial"]
+Scoring = Literal["neg_mean_squared_error", "neg_root_mean_squared_error", "neg_mean_absolute_error", "r2"]
+Settings = tuple[float, bool, bool, bool, bool, float | None, bool]
+
+SCORINGS: tuple[str, ...] = get_args(Scoring)
+_EXTRAPOLATIONS: tuple[str, ...] = get_args(Extrapolation)
+MAX_DEGREE = 100
+
+
+def is_integer(value: Any) -> bool:
+    return isinstance(value, (int, np.integer)) and not isinstance(value, (bool, np.timedelta64))
+
+
+def integer(name: str, value: Any, least: int = 1, limit: int = sys.maxsize) -> int:
+    if not (type(value) is int or is_integer(value)) or value < least:
+        raise ValueError(f"{name} must be >= {least} and an integer, got {value!r}.")
+    if value > limit:
+        raise ValueError(f"{name}={value} exceeds the limit of {limit}. Lower it.")
+    return int(value)
+
+
+def degree(name: str, value: Any) -> int:
+    return integer(name, value, 1, MAX_DEGREE)
+
+
+def flag(name: str, value: Any) -> bool:
+    if value is True or value is False or isinstance(value, np.bool_):
+        return bool(value)
+    raise ValueError(f"{name} must be a bool (True or False), got {value!r}.")
+
+
+def non_negative(name: str, value: Any) -> float:
+    if type(value) is float and 0 <= value < math.inf:
+        return value
+    number: Any = value.item() if isinstance(value, np.generic) else value
+    if (
+        isinstance(number, bool)
+        or not isinstance(number, Real)
+        or number < 0
+        or not number <= sys.float_info.max
+    ):
+        raise ValueError(f"{name} must be a finite number >= 0, got {value!r}.")
+    return float(number)
+
+
+def choice(name: str, value: Any, allowed: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in allowed:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, got {value!r}.")
+    return value
+
+
+def seed(name: str, value: Any) -> int | None:
+    return None if value is None else integer(name, value, 0, 2**128)
+
+
+def result_type(value: Any) -> type[np.floating[Any]]:
+    if value is np.float64:
+        return np.float64
+    try:
+        if value is not None and (kind := np.dtype(value).type) in (np.float32, np.float64):
+            return np.float32 if kind is np.float32 else np.float64
+    except (TypeError, ValueError, SyntaxError):
+        pass
+    raise ValueError(f"dtype must be np.float32 or np.float64, got {value!r}.")
+
+
+def threads(n_jobs: Any) -> int | None:
+    if n_jobs is None:
+        return None
+    if not is_integer(n_jobs) or n_jobs == 0:
+        raise ValueError(
+            f"n_jobs must be None or an integer other than 0 (-1 for all cores), got {n_jobs!r}."
+        )
+    cores = os.cpu_count() or 1
+    return min(int(n_jobs), cores) if n_jobs > 0 else max(cores + 1 + int(n_jobs), 1)
+
+
+def settings(given: Mapping[str, Any]) -> Settings:
+    """The options that every regressor inside an estimator shares."""
+    kind = given["regularization"]
+    if kind is not None:
+        kind = choice("regularization", kind.lower() if isinstance(kind, str) else kind, ("none", "ridge"))
+    strength = non_negative("alpha_ridge", given["alpha_ridge"])
+    flag("copy", given["copy"])
+    flag("check_input", given["check_input"])
+    return (
+        strength if kind == "ridge" else 0.0,
+        flag("fit_intercept", given["fit_intercept"]),
+        flag("scale", given["scale"]),
+        flag("scale_y", given["scale_y"]),
+        flag("normalize_latent", given["normalize_latent"]),
+        None if given["lstsq_rcond"] is None else non_negative("lstsq_rcond", given["lstsq_rcond"]),
+        choice("extrapolation", given["extrapolation"], _EXTRAPOLATIONS) == "bounded",
+    )

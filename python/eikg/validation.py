@@ -1,0 +1,58 @@
+"""The estimators' input checks, to call alone. Each raises what `fit` would."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _core, _data, _parameters
+from ._data import Array
+
+__all__ = ["validate_degree", "validate_x", "validate_xy_lengths", "validate_y"]
+
+
+def _finite_column(values: Any, what: str) -> Array:
+    column = _data.read_column(values, what)
+    if column.size == 0:
+        raise ValueError(f"{what} must be non-empty: found 0 samples.")
+    _core.check_finite(column, what, (None, None, None))
+    return column
+
+
+def _convert(values: Array, what: str, dtype: DTypeLike, copy: bool) -> Array:
+    with np.errstate(over="ignore"):
+        converted = values.astype(_parameters.result_type(dtype), copy=copy)
+    if converted.itemsize < values.itemsize:
+        _core.check_finite(converted, what, (None, None, None))
+    return converted
+
+
+def validate_degree(degree: Any) -> None:
+    """Raise ValueError unless `degree` is an integer from 1 to 100."""
+    _parameters.degree("degree", degree)
+
+
+def validate_x(
+    X: Any, *, dtype: DTypeLike = np.float64, copy: bool = True, check_input: bool = True
+) -> tuple[Array, Array | None]:
+    """`X` as a finite 2-D array, and its column names or None. It is checked whatever `check_input` says."""
+    table, names = _data.read_features(X)
+    _core.check_finite(table, "X", (None, names, None))
+    matrix = np.column_stack(table) if isinstance(table, tuple) else table
+    return _convert(matrix, "X", dtype, copy and matrix is table), None if names is None else np.array(
+        names, dtype=object
+    )
+
+
+def validate_y(
+    y: Any, *, dtype: DTypeLike = np.float64, copy: bool = True, check_input: bool = True
+) -> Array:
+    """`y` as a finite 1-D array. It is checked whatever `check_input` says."""
+    return _convert(_finite_column(y, "y"), "y", dtype, copy)
+
+
+def validate_xy_lengths(X: Any, y: Any) -> None:
+    """Raise ValueError unless `X` and `y` have the same number of rows."""
+    _data.check_lengths(len(X), len(y))

@@ -1,0 +1,69 @@
+//! NumPy's memory, read in place.
+
+use eikg_core::{Column, Kind, Rows, Table};
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+fn first_column(array: &Bound<'_, PyUntypedArray>) -> PyResult<Column> {
+    let dtype = array.dtype();
+    let kind = match (dtype.kind(), dtype.itemsize(), dtype.is_native_byteorder().unwrap_or(true)) {
+        (b'f', 8, true) => Kind::F64,
+        (b'f', 4, true) => Kind::F32,
+        (b'i', 8, true) => Kind::I64,
+        (b'i', 4, true) => Kind::I32,
+        (b'i', 2, true) => Kind::I16,
+        (b'i', 1, true) => Kind::I8,
+        (b'u', 8, true) => Kind::U64,
+        (b'u', 4, true) => Kind::U32,
+        (b'u', 2, true) => Kind::U16,
+        (b'u' | b'b', 1, true) => Kind::U8,
+        _ => return Err(PyTypeError::new_err(format!("cannot read an array of dtype {dtype}"))),
+    };
+    if !(1..=2).contains(&array.ndim()) {
+        return Err(PyValueError::new_err("expected an array of one or two dimensions"));
+    }
+    // SAFETY: `array` is a live NumPy array, so its struct is readable.
+    let start = unsafe { (*array.as_array_ptr()).fields.data };
+    Ok(Column { start: start.cast_const().cast(), stride: array.strides()[0], kind })
+}
+
+/// A table over an array of one or two dimensions, or over a tuple of equally long columns.
+pub fn table<'a>(source: &'a Bound<'_, PyAny>) -> PyResult<Table<'a>> {
+    if let Ok(array) = source.cast::<PyUntypedArray>() {
+        let (first, shape) = (first_column(array)?, array.shape());
+        let (width, step) = if array.ndim() == 2 { (shape[1], array.strides()[1]) } else { (1, 0) };
+        // SAFETY: these are the array's own cells, and `source` keeps it alive for `'a`. As with
+        // NumPy's own functions, the user must not write to it from another thread meanwhile.
+        return Ok(unsafe { Table::from_matrix(shape[0], width, first, step) });
+    }
+    let (mut rows, mut columns) = (None, Vec::new());
+    for item in source.cast::<PyTuple>()? {
+        let array = item.cast::<PyUntypedArray>()?;
+        if array.ndim() != 1 || *rows.get_or_insert(array.len()) != array.len() {
+            return Err(PyValueError::new_err("columns must have one dimension, and one length"));
+        }
+        columns.push(first_column(array)?);
+    }
+    // SAFETY: as above. A tuple cannot let go of its items, and each has `rows` cells.
+    Ok(unsafe { Table::from_columns(rows.unwrap_or(0), columns) })
+}
+
+/// `(X, y, sample_weight)`.
+#[derive(FromPyObject)]
+pub struct Arrays<'py>(Bound<'py, PyAny>, Bound<'py, PyAny>, Option<Bound<'py, PyAny>>);
+
+impl Arrays<'_> {
+    pub fn rows(&self) -> PyResult<Rows<'_>> {
+        let rows = Rows::new(table(&self.0)?, table(&self.1)?);
+        match &self.2 {
+            Some(weights) => {
+                let weights = table(weights)?;
+                rows.and_then(|rows| rows.weighted(weights))
+            }
+            None => rows,
+        }
+        .map_err(crate::call::exception)
+    }
+}

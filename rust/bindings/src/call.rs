@@ -1,0 +1,60 @@
+//! One call into the core: threads, Ctrl-C, progress and errors.
+
+use std::ops::ControlFlow;
+use std::sync::{Arc, OnceLock};
+
+use eikg_core::{Error, Options};
+use pyo3::exceptions::{PyFloatingPointError, PyKeyboardInterrupt, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+
+pub fn exception(error: Error) -> PyErr {
+    let message = error.to_string();
+    match error {
+        Error::Invalid(_) | Error::NonFinite { .. } => PyValueError::new_err(message),
+        Error::Overflow(_) => PyFloatingPointError::new_err(message),
+        Error::Lapack(_) => PyRuntimeError::new_err(message),
+        Error::Cancelled => PyKeyboardInterrupt::new_err(message),
+    }
+}
+
+/// `(threads, names of X's columns, progress callback)`.
+#[derive(FromPyObject)]
+pub struct Context(Option<usize>, Option<Py<PyAny>>, Option<Py<PyAny>>);
+
+impl Context {
+    /// Runs `work` without the GIL.
+    pub fn run<T: Send>(
+        self,
+        py: Python<'_>,
+        work: impl FnOnce() -> eikg_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        let Self(threads, names, progress) = self;
+        let raised = Arc::new(OnceLock::new());
+        let slot = Arc::clone(&raised);
+        let observe = move |share: f64| {
+            let heard = Python::attach(|py| {
+                py.check_signals()?;
+                progress.as_ref().map_or(Ok(()), |progress| progress.call1(py, (share,)).map(drop))
+            });
+            if let Err(error) = heard {
+                slot.get_or_init(|| error);
+                return ControlFlow::Break(());
+            }
+            ControlFlow::Continue(())
+        };
+        let result =
+            py.detach(|| eikg_core::run(Options { threads, observer: Some(Box::new(observe)) }, work));
+        if let Some(error) = raised.get() {
+            return Err(PyErr::clone_ref(error, py));
+        }
+        result.map_err(|mut error| {
+            if let (Error::NonFinite { input, column: Some(column), .. }, Some(names)) = (&mut error, names)
+                && input == "X"
+            {
+                let name = names.bind(py).get_item(column.position).and_then(|name| name.repr());
+                column.name = name.ok().map(|name| name.to_string());
+            }
+            exception(error)
+        })
+    }
+}

@@ -1,0 +1,39 @@
+//! The extension module `eikg._core`: it borrows arrays, releases the GIL, calls the core and turns
+//! its errors into exceptions.
+
+mod arrays;
+mod call;
+mod describe;
+mod fit;
+mod model;
+
+#[pyo3::pymodule]
+mod _core {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::fit::{Folds, fit_regressor, fit_regressor_search};
+    #[pymodule_export]
+    use crate::model::{Agreement, Model};
+
+    #[pyfunction]
+    fn set_lapack_folder(folder: std::path::PathBuf) {
+        eikg_core::set_lapack_folder(folder);
+    }
+
+    #[pyfunction]
+    fn check_finite(table: &Bound<'_, PyAny>, what: &str, context: crate::call::Context) -> PyResult<()> {
+        let (py, table) = (table.py(), crate::arrays::table(table)?);
+        context.run(py, || table.require_finite(what))
+    }
+
+    #[pyfunction]
+    fn instruction_set() -> &'static str {
+        eikg_core::instruction_set()
+    }
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
+}

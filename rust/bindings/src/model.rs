@@ -1,0 +1,104 @@
+//! A fitted model, and the agreement of predictions with targets, as Python objects.
+
+use eikg_core::{Saved, Scores};
+use numpy::{PyArray1, PyArrayMethods};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::arrays::{Arrays, table};
+use crate::call::{Context, exception};
+
+#[pyclass(frozen, module = "eikg._core")]
+pub struct Model(pub eikg_core::Model);
+
+/// The values, the number of bounded rows, and the columns that underflowed.
+type Prediction<'py> = (Bound<'py, PyArray1<f64>>, usize, Vec<usize>);
+
+#[pymethods]
+impl Model {
+    #[getter]
+    fn width(&self) -> usize {
+        self.0.predictor().width()
+    }
+
+    #[getter]
+    fn kind(&self) -> &'static str {
+        crate::describe::kind(&self.0)
+    }
+
+    #[getter]
+    fn fold_count(&self) -> Option<usize> {
+        self.0.scores().map(Scores::fold_count)
+    }
+
+    fn predict<'py>(&self, x: &Bound<'py, PyAny>, context: Context) -> PyResult<Prediction<'py>> {
+        let (py, x) = (x.py(), table(x)?);
+        // NumPy asks for huge pages, so it allocates large results faster than we can.
+        // SAFETY: the array is returned only after `predict_into` has written every value.
+        let values = unsafe { PyArray1::<f64>::new(py, x.rows(), false) };
+        // SAFETY: nothing else refers to the new array.
+        let out = unsafe { values.as_slice_mut() }?;
+        let notes = context.run(py, || self.0.predictor().predict_into(&x, out))?;
+        Ok((values, notes.bounded, notes.underflowed.into_iter().collect()))
+    }
+
+    fn margins(&self, coverage: f64) -> PyResult<[f64; 2]> {
+        let residuals =
+            self.0.residuals().ok_or_else(|| PyValueError::new_err("this model has no held-out errors"))?;
+        residuals.margins(coverage).map_err(exception)
+    }
+
+    fn attributes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        crate::describe::attributes(py, &self.0)
+    }
+
+    fn spectra<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        crate::describe::spectra(py, &self.0)
+    }
+
+    fn to_json(
+        &self,
+        py: Python<'_>,
+        estimator: String,
+        parameters: &str,
+        feature_names: Option<Vec<String>>,
+    ) -> PyResult<String> {
+        let parameters =
+            serde_json::from_str(parameters).map_err(|error| PyValueError::new_err(error.to_string()))?;
+        Ok(py.detach(|| Saved { estimator, parameters, feature_names, model: self.0.clone() }.to_json()))
+    }
+
+    /// The model, the estimator's name, its parameters as JSON, and the feature names.
+    #[staticmethod]
+    fn from_json(py: Python<'_>, text: &str) -> PyResult<(Self, String, String, Option<Vec<String>>)> {
+        let saved = py.detach(|| Saved::from_json(text)).map_err(exception)?;
+        Ok((
+            Self(saved.model),
+            saved.estimator,
+            serde_json::Value::from(saved.parameters).to_string(),
+            saved.feature_names,
+        ))
+    }
+}
+
+#[pyclass(frozen, module = "eikg._core")]
+pub struct Agreement(eikg_core::Agreement);
+
+#[pymethods]
+impl Agreement {
+    /// From `(predictions, targets, weights)`. `None` where no row has any weight.
+    #[staticmethod]
+    fn measure(py: Python<'_>, data: Arrays<'_>, context: Context) -> PyResult<Option<Self>> {
+        let rows = data.rows()?;
+        Ok(context.run(py, || eikg_core::Agreement::measure(&rows))?.map(Self))
+    }
+
+    fn mse(&self) -> f64 {
+        self.0.mse()
+    }
+
+    fn r2(&self) -> f64 {
+        self.0.r2()
+    }
+}

@@ -1,0 +1,39 @@
+import subprocess
+import sys
+
+import eikg
+import pytest
+
+ESTIMATORS = [getattr(eikg, name) for name in eikg.__all__ if hasattr(getattr(eikg, name), "fit")]
+ESTIMATORS = list(dict.fromkeys(ESTIMATORS))
+SEARCHES = [cls for cls in ESTIMATORS if "cv" in cls().get_params()]
+
+
+@pytest.fixture(params=ESTIMATORS, ids=lambda cls: cls.__name__)
+def make(request):
+    return request.param
+
+
+@pytest.fixture(params=SEARCHES, ids=lambda cls: cls.__name__)
+def make_search(request):
+    return request.param
+
+
+@pytest.fixture
+def run_python(tmp_path):
+    """Runs a program in a fresh interpreter, and returns what it printed."""
+
+    def run(program, **options):
+        (tmp_path / "program.py").write_text(program)
+        done = subprocess.run(
+            [sys.executable, "program.py"],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            **options,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return run

@@ -1,0 +1,101 @@
+"""What every estimator promises, whatever its model."""
+
+import copy
+import os
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from oracle import sample
+
+X, y = sample(300, 4)
+
+
+def test_pickles_and_copies_predict_the_same_bits(make):
+    model = make().fit(X, y)
+    for twin in (pickle.loads(pickle.dumps(model)), copy.deepcopy(model)):
+        assert twin.get_params() == model.get_params()
+        assert_array_equal(twin.predict(X), model.predict(X))
+        assert_array_equal(getattr(twin, "oof_predictions_", 0), getattr(model, "oof_predictions_", 0))
+    assert not hasattr(pickle.loads(pickle.dumps(make())), "is_fitted_")
+
+
+def test_set_params_leaves_the_fit_alone(make):
+    model = make().fit(X, y)
+    before = model.predict(5 * X)
+    changes = {"dtype": np.float32, "extrapolation": "polynomial", "scale": False, "n_terms": 1}
+    model.set_params(**{name: value for name, value in changes.items() if name in model.get_params()})
+    assert_array_equal(model.predict(5 * X), before, strict=True)
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(5 * X), before, strict=True)
+
+
+def test_a_refit_replaces_everything(make):
+    other, target = sample(100, 6, seed=1)
+    model = make().fit(np.rec.fromarrays(X.T, names="a,b,c,d"), y)
+    assert list(model.feature_names_in_) == list("abcd")
+    model.fit(other, target)
+    assert model.n_features_in_ == 6
+    assert not hasattr(model, "feature_names_in_")
+    assert_array_equal(model.predict(other), make().fit(other, target).predict(other))
+
+
+def test_input_is_never_modified(make):
+    data = [X.copy(), y.copy(), np.arange(300.0) % 3]
+    make().fit(*data).predict(data[0])
+    for given, original in zip(data, (X, y, np.arange(300.0) % 3)):
+        assert_array_equal(given, original)
+
+
+def test_the_thread_count_changes_no_bit(make):
+    features, target = sample(30_000, 6)
+    one, many = (make(n_jobs=n_jobs).fit(features, target).predict(features) for n_jobs in (1, -1))
+    assert_array_equal(one, many)
+
+
+def test_a_row_predicts_the_same_alone(make):
+    model = make().fit(X, y)
+    assert_array_equal([model.predict(X[i : i + 1])[0] for i in range(40)], model.predict(X)[:40])
+
+
+@pytest.mark.parametrize("simd", ["avx2", "scalar"])
+def test_narrower_instruction_sets_agree(run_python, simd):
+    program = """
+import sys, warnings
+sys.modules["sklearn"] = None
+warnings.simplefilter("ignore")
+import numpy as np, eikg
+rng = np.random.default_rng(0)
+X = rng.normal(size=(3001, 11))
+for table in (X, np.c_[X, X[:, 0]].astype("f4")):
+    for name in eikg.__all__:
+        if hasattr(cls := getattr(eikg, name), "fit") and "cv" in cls().get_params():
+            print(*cls().fit(table, np.exp(X[:, :3].sum(1) / 3)).predict(table[:5]))
+"""
+    best, narrow = (
+        run_python(program, env=os.environ | {"EIKG_SIMD": choice}).split() for choice in ("", simd)
+    )
+    assert best
+    assert_allclose(np.array(narrow, float), np.array(best, float), rtol=1e-8)
+
+
+def test_numpy_alone_is_enough(run_python):
+    program = """
+import pickle, sys
+for name in ("sklearn", "scipy", "pandas", "narwhals", "tqdm", "matplotlib", "dask"):
+    sys.modules[name] = None
+import numpy as np, eikg
+from eikg.regressors import NotFittedError
+X = np.random.default_rng(0).normal(size=(200, 4))
+y = X.sum(1) + 0.2 * X.sum(1) ** 2
+for cls in (getattr(eikg, name) for name in eikg.__all__):
+    if hasattr(cls, "fit"):
+        model = cls().set_params(n_jobs=1)
+        assert repr(model) == f"{cls.__name__}(n_jobs=1)"
+        assert cls(**model.get_params()).get_params() == model.get_params()
+        try:
+            model.predict(X)
+        except NotFittedError:
+            print(pickle.loads(pickle.dumps(model.fit(X, y))).score(X, y) > 0.7)
+"""
+    assert set(run_python(program).split()) == {"True"}

@@ -36,7 +36,7 @@ def fit(path: str, estimator: str) -> dict[str, Any]:
 
 def main(folder: str, *estimators: str) -> None:
     workers = [Worker(venv, "agreement.py") for venv in (".venv", ".venv-peers")]
-    estimators = estimators or tuple(ESTIMATORS)
+    estimators = estimators or tuple(ESTIMATORS)[:5]
     print_header("Table", "Full rank", *estimators)
     for path in sorted(Path(folder).glob("*.csv")):
         cells = []

@@ -13,6 +13,7 @@ ESTIMATORS = {
     "cascade": "DeepPolyNetwork",
     "cascade search": "DeepPolyNetworkCV",
     "all pairs": "CombinatorialPolynomialNetwork",
+    "all triples": "CombinatorialPolynomialNetwork",
 }
 
 

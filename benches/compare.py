@@ -25,11 +25,24 @@ SPEED = [
     Case("degree search", "fit", 1_000, 10, 80),
     Case("degree search", "fit", 100_000, 20, 500),
     Case("degree search", "predict", 1, 20, 10),
+    Case("cascade", "fit", 100_000, 20, 50),
+    Case("cascade", "predict", 100_000, 20, 30),
+    Case("cascade", "predict", 1, 20, 20),
+    Case("cascade search", "fit", 20_000, 20, 200),
+    Case("cascade search", "predict", 1, 20, 20),
+    Case("all pairs", "fit", 1_000, 10, 500),
+    Case("all pairs", "fit", 10_000, 20, 2_000),
+    Case("all pairs", "predict", 100_000, 20, 30),
+    Case("all pairs", "predict", 1, 20, 10),
 ]
 MEMORY = [
     Case("regressor", "fit", 1_000_000, 20),
     Case("regressor", "predict", 1_000_000, 20),
     Case("degree search", "fit", 1_000_000, 20),
+    Case("cascade", "fit", 1_000_000, 20),
+    Case("cascade search", "fit", 1_000_000, 20),
+    Case("all pairs", "fit", 1_000_000, 20),
+    Case("all triples", "fit", 10_000, 50),
 ]
 LINEAR = [Case("regressor", "fit", *shape) for shape in ((100_000, 20), (1_000_000, 20), (50_000, 200))]
 

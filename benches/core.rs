@@ -1,7 +1,10 @@
 //! Criterion benches of the core, with no Python. Run `cargo bench` after `make setup`.
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use eikg_core::{Folds, Predict, Regressor, RegressorSearch, Rows, Scoring, Search, Settings};
+use eikg_core::{
+    Cascade, CascadeSearch, Combinations, Folds, Predict, Regressor, RegressorSearch, Rows, Scoring, Search,
+    Settings, Stack,
+};
 use ndarray::{Array1, Array2, Axis};
 
 /// Roughly normal features, and a noisy quadratic of their sum.
@@ -65,12 +68,30 @@ fn regressors(c: &mut Criterion) {
     c.bench_function("predict/100000x20", |b| b.iter(|| model.predict(&x.view().into()).unwrap()));
 }
 
+fn networks(c: &mut Criterion) {
+    let settings = Settings { ridge: 1e-8, ..Settings::default() };
+    bench(c, "cascade_fit", &[(100_000, 20)], false, |rows| {
+        Cascade::fit(rows, &[2, 2, 2], &settings).unwrap()
+    });
+    bench(c, "cascade_search", &[(20_000, 20)], false, |rows| {
+        search(rows, |search| CascadeSearch::fit(rows, 3, search).unwrap())
+    });
+    let pairs = Combinations { min_size: 2, max_size: 2, max_candidates: 1000, top_k: 5 };
+    bench(c, "candidate_loop", &[(1_000, 10), (10_000, 20)], false, |rows| {
+        search(rows, |search| Stack::fit(rows, &pairs, &Search { settings, ..*search }).unwrap().0)
+    });
+
+    let (x, y) = data(100_000, 20);
+    let model = Cascade::fit(&Rows::new(x.view(), y.view()).unwrap(), &[2, 2, 2], &settings).unwrap();
+    c.bench_function("cascade_predict/100000x20", |b| b.iter(|| model.predict(&x.view().into()).unwrap()));
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default()
         .sample_size(20)
         .warm_up_time(std::time::Duration::from_millis(300))
         .measurement_time(std::time::Duration::from_secs(1));
-    targets = regressors
+    targets = regressors, networks
 }
 criterion_main!(benches);

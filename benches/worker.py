@@ -18,8 +18,8 @@ def build(case: Case, **parameters: Any) -> tuple[Any, dict[str, Any]]:
     """The estimator, and the further arguments of its `fit`."""
     arguments: dict[str, Any] = {}
     rng = np.random.default_rng(0)
-    if case.estimator == "all pairs":
-        parameters["max_candidates"] = 10**6
+    if size := {"all pairs": 2, "all triples": 3}.get(case.estimator):
+        parameters.update(max_candidates=10**6, min_combination_size=size, max_combination_size=size)
     if OURS:
         parameters["n_jobs"] = case.threads
         if case.option == "weights":

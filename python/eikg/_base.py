@@ -77,12 +77,12 @@ class Estimator(RegressorBase):
         vars(self).update(arguments)
         del vars(self)["self"]
 
-    def _fit_model(self, job: Job) -> tuple[_core.Model, Array | None]:
-        """One call of the core: the model, and its out-of-fold values if it has any."""
+    def _fit_model(self, job: Job) -> _core.Outcome:
+        """One call of the core."""
         raise NotImplementedError
 
-    def _describe(self, fitted: Fitted) -> dict[str, Any]:
-        """The fitted attributes."""
+    def _describe(self, fitted: Fitted, wanted: str) -> dict[str, Any]:
+        """The fitted attribute `wanted`, with any others that come at no further cost."""
         return fitted.model.attributes()
 
     def fit(self: Self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -100,7 +100,9 @@ class Estimator(RegressorBase):
         progress = ProgressBar(type(self).__name__) if verbose else None
         try:
             job = start(given, progress, *arguments)
-            model, held_out = self._fit_model(job)
+            model, held_out, underflowed = self._fit_model(job)
+            if underflowed:
+                warn_underflow(underflowed, job.names)
             self._fitted = Fitted(model, given, job.names, held_out)
         finally:
             if progress is not None:
@@ -162,8 +164,7 @@ class Estimator(RegressorBase):
             if fitted.names is not None:
                 known["feature_names_in_"] = np.array(fitted.names, dtype=object)
         if name not in known and name != "feature_names_in_":
-            costly = "singular_values" in name or name == "condition_number_"
-            for key, value in (fitted.model.spectra() if costly else self._describe(fitted)).items():
+            for key, value in self._describe(fitted, name).items():
                 with np.errstate(over="ignore"):
                     known.setdefault(
                         key,

@@ -24,7 +24,7 @@ class Fitted:
     __slots__ = ("attributes", "dtype", "held_out", "model", "names", "parameters", "width")
 
     def __init__(
-        self, model: _core.Model, parameters: Mapping[str, Any], names: Names, held_out: Array | None = None
+        self, model: _core.Model, parameters: Mapping[str, Any], names: Names, held_out: Sequence[Array] = ()
     ) -> None:
         self.model = model
         self.width = model.width
@@ -32,6 +32,7 @@ class Fitted:
         self.parameters = parameters
         self.dtype = check.result_type(parameters.get("dtype", np.float64))
         self.names = names
+        # Out-of-fold values, the only thing here that grows with the rows.
         self.held_out = held_out
         # Filled on first use, which keeps small fits quick.
         self.attributes: dict[str, Any] = {}

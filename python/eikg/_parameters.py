@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, Literal, get_args
 
@@ -18,7 +18,7 @@ Settings = tuple[float, bool, bool, bool, bool, float | None, bool]
 
 SCORINGS: tuple[str, ...] = get_args(Scoring)
 _EXTRAPOLATIONS: tuple[str, ...] = get_args(Extrapolation)
-MAX_DEGREE = 100
+MAX_DEGREE = MAX_LAYERS = 100
 
 
 def is_integer(value: Any) -> bool:
@@ -35,6 +35,18 @@ def integer(name: str, value: Any, least: int = 1, limit: int = sys.maxsize) -> 
 
 def degree(name: str, value: Any) -> int:
     return integer(name, value, 1, MAX_DEGREE)
+
+
+def layer_degrees(value: Any, layers: int) -> list[int]:
+    """One degree for every layer, or one for each."""
+    is_sequence = isinstance(value, Sequence) or (isinstance(value, np.ndarray) and value.ndim > 0)
+    if not is_sequence or isinstance(value, (str, bytes)):
+        return [degree("degree", value)] * layers
+    if len(value) != layers:
+        raise ValueError(
+            f"A degree sequence must contain exactly n_layers={layers} values, got {len(value)}."
+        )
+    return [degree("degree", item) for item in value]
 
 
 def flag(name: str, value: Any) -> bool:

@@ -100,9 +100,13 @@ class EIKGPolynomialRegressor(Estimator):
     ) -> None:
         self._store(locals())
 
-    def _fit_model(self, job: Job) -> tuple[_core.Model, Array | None]:
+    def _fit_model(self, job: Job) -> _core.Outcome:
         degree = check.degree("degree", job.given["degree"])
         return _core.fit_regressor(job.data, job.context, degree, check.settings(job.given))
+
+    def _describe(self, fitted: Fitted, wanted: str) -> dict[str, Any]:
+        needs_svd = wanted.startswith(("singular_values", "condition_number"))
+        return fitted.model.spectra() if needs_svd else fitted.model.attributes()
 
 
 def regressor_around(
@@ -183,12 +187,12 @@ class EIKGPolynomialRegressorCV(SearchEstimator):
     ) -> None:
         self._store(locals())
 
-    def _fit_model(self, job: Job) -> tuple[_core.Model, Array | None]:
+    def _fit_model(self, job: Job) -> _core.Outcome:
         return _core.fit_regressor_search(job.data, job.context, job.search_plan())
 
-    def _describe(self, fitted: Fitted) -> dict[str, Any]:
+    def _describe(self, fitted: Fitted, wanted: str) -> dict[str, Any]:
         attributes = fitted.model.attributes()
         attributes["estimator_"] = regressor_around(attributes["estimator_"], fitted, fitted.names)
-        if fitted.held_out is not None:
-            attributes["oof_predictions_"] = fitted.held_out
+        if fitted.held_out:
+            attributes["oof_predictions_"] = fitted.held_out[0]
         return attributes

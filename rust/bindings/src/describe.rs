@@ -1,9 +1,9 @@
 //! A model's fitted attributes, under the names that the estimators give them.
 
-use eikg_core::{Regressor, Scores};
+use eikg_core::{Candidate, Predict, Regressor, RegressorSearch, Scores};
 use numpy::PyArray1;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyTuple};
 
 use crate::model::Model;
 
@@ -20,6 +20,9 @@ pub fn kind(model: &eikg_core::Model) -> &'static str {
     match model {
         eikg_core::Model::Regressor(_) => "regressor",
         eikg_core::Model::RegressorSearch(_) => "regressor_search",
+        eikg_core::Model::Cascade(_) => "cascade",
+        eikg_core::Model::CascadeSearch(_) => "cascade_search",
+        eikg_core::Model::Stack(_) => "stack",
     }
 }
 
@@ -66,6 +69,45 @@ pub fn attributes<'py>(py: Python<'py>, model: &eikg_core::Model) -> PyResult<Bo
             )
         }
         eikg_core::Model::RegressorSearch(model) => search(py, &model.scores, regressor(&model.regressor))?,
+        eikg_core::Model::Cascade(model) => {
+            let (layers, degrees) = (model.layers(), model.degrees());
+            dict!(py,
+                layers_: layers.iter().map(regressor).collect::<Vec<_>>(),
+                base_scale_: PyArray1::from_slice(py, &model.base_scale),
+                layer_prediction_scales_: &model.prediction_scales,
+                layer_input_sizes_: layers.iter().map(Predict::width).collect::<Vec<_>>(),
+                n_layers_: layers.len(),
+                degree_: degrees.iter().all(|&degree| degree == degrees[0]).then_some(degrees[0]),
+                degrees_: PyTuple::new(py, degrees)?,
+            )
+        }
+        eikg_core::Model::CascadeSearch(model) => {
+            let steps = &model.scores;
+            let all = dict!(py,
+                n_layers_: steps.len(),
+                selected_degrees_: PyTuple::new(py, model.cascade.degrees())?,
+                layer_cv_scores_: steps.iter().map(mean_scores).collect::<Vec<_>>(),
+                layer_cv_fold_scores_: steps.iter().map(fold_scores).collect::<Vec<_>>(),
+                layer_best_scores_: steps.iter().map(best_score).collect::<Vec<_>>(),
+            );
+            let cascade = Model(eikg_core::Model::Cascade(model.cascade.clone()));
+            all.update(search(py, &steps[steps.len() - 1], cascade)?.as_mapping())?;
+            all
+        }
+        eikg_core::Model::Stack(model) => {
+            let inner = |search: &RegressorSearch| Model(eikg_core::Model::RegressorSearch(search.clone()));
+            let kept = model.ranking[..model.selected.len()].iter();
+            let kept = kept.map(|candidate| PyTuple::new(py, candidate.combination.iter()));
+            dict!(py,
+                n_candidates_: model.ranking.len(),
+                top_k_: model.selected.len(),
+                selected_combinations_: PyTuple::new(py, kept.collect::<PyResult<Vec<_>>>()?)?,
+                selected_models_: model.selected.iter().map(inner).collect::<Vec<_>>(),
+                selected_degrees_: PyTuple::new(py, model.selected.iter().map(|search| search.regressor.degree()))?,
+                final_estimator_: inner(&model.second_level),
+                final_degree_: model.second_level.regressor.degree(),
+            )
+        }
     })
 }
 
@@ -80,4 +122,31 @@ pub fn spectra<'py>(py: Python<'py>, model: &eikg_core::Model) -> PyResult<Bound
         singular_values_latent_: PyArray1::from_slice(py, latent),
         condition_number_: report.singular_values.condition_number(),
     ))
+}
+
+/// One record per candidate of a combinatorial network, best first.
+pub fn ranking<'py>(
+    py: Python<'py>,
+    model: &eikg_core::Model,
+    names: Option<&Bound<'py, PyTuple>>,
+) -> PyResult<Vec<Bound<'py, PyDict>>> {
+    let eikg_core::Model::Stack(stack) = model else { return Ok(Vec::new()) };
+    let record = |(index, candidate): (usize, &Candidate)| {
+        let (folds, mean, deviation) = stack.errors(candidate);
+        let pick = |names: &Bound<'py, PyTuple>| {
+            PyTuple::new(py, candidate.combination.iter().map(|&j| names.get_item(j).ok()))
+        };
+        Ok(dict!(py,
+            rank: index + 1,
+            combination: PyTuple::new(py, candidate.combination.iter())?,
+            feature_names: names.map(pick).transpose()?,
+            combination_size: candidate.combination.len(),
+            selected_degree: candidate.degree,
+            cv_mse_fold_scores: PyTuple::new(py, folds)?,
+            cv_mse_mean: mean,
+            cv_mse_std: deviation,
+            selected: index < stack.selected.len(),
+        ))
+    };
+    stack.ranking.iter().enumerate().map(record).collect()
 }

@@ -1,6 +1,8 @@
 //! One function per kind of fit.
 
-use eikg_core::{Regressor, RegressorSearch, Rows, Scoring, Search};
+use eikg_core::{
+    Cascade, CascadeSearch, Combinations, Regressor, RegressorSearch, Rows, Scoring, Search, Stack,
+};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -10,8 +12,8 @@ use crate::call::{Context, exception};
 use crate::model::Model;
 
 type Positions<'py> = PyReadonlyArray1<'py, usize>;
-/// The model, and its out-of-fold values where it has any.
-type Fitted<'py> = PyResult<(Model, Option<Bound<'py, PyArray1<f64>>>)>;
+/// The model, its arrays of out-of-fold values, and the columns that underflowed.
+type Fitted<'py> = PyResult<(Model, Vec<Bound<'py, PyArray1<f64>>>, Vec<usize>)>;
 
 #[pyclass(frozen, module = "eikg._core")]
 pub struct Folds(eikg_core::Folds);
@@ -65,11 +67,18 @@ fn fit<'py>(
     py: Python<'py>,
     data: Arrays<'py>,
     context: Context,
-    work: impl FnOnce(&Rows) -> eikg_core::Result<(eikg_core::Model, Option<Vec<f64>>)> + Send,
+    work: impl FnOnce(&Rows) -> eikg_core::Result<(eikg_core::Model, Vec<Vec<f64>>)> + Send,
 ) -> Fitted<'py> {
     let rows = data.rows()?;
     let (model, held_out) = context.run(py, || work(&rows))?;
-    Ok((Model(model), held_out.map(|values| values.into_pyarray(py))))
+    let underflowed = match &model {
+        eikg_core::Model::Cascade(cascade)
+        | eikg_core::Model::CascadeSearch(CascadeSearch { cascade, .. }) => {
+            cascade.underflowed.iter().copied().collect()
+        }
+        _ => Vec::new(),
+    };
+    Ok((Model(model), held_out.into_iter().map(|values| values.into_pyarray(py)).collect(), underflowed))
 }
 
 #[pyfunction]
@@ -81,7 +90,7 @@ pub fn fit_regressor<'py>(
     settings: Settings,
 ) -> Fitted<'py> {
     fit(py, data, context, |rows| {
-        Ok((eikg_core::Model::Regressor(Regressor::fit(rows, degree, &(&settings).into())?), None))
+        Ok((eikg_core::Model::Regressor(Regressor::fit(rows, degree, &(&settings).into())?), vec![]))
     })
 }
 
@@ -95,6 +104,52 @@ pub fn fit_regressor_search<'py>(
     let search = plan.search()?;
     fit(py, data, context, |rows| {
         let (model, held_out) = RegressorSearch::fit(rows, &search)?;
-        Ok((eikg_core::Model::RegressorSearch(model), held_out))
+        Ok((eikg_core::Model::RegressorSearch(model), Vec::from_iter(held_out)))
+    })
+}
+
+#[pyfunction]
+pub fn fit_cascade<'py>(
+    py: Python<'py>,
+    data: Arrays<'py>,
+    context: Context,
+    degrees: Vec<usize>,
+    settings: Settings,
+) -> Fitted<'py> {
+    fit(py, data, context, |rows| {
+        Ok((eikg_core::Model::Cascade(Cascade::fit(rows, &degrees, &(&settings).into())?), vec![]))
+    })
+}
+
+#[pyfunction]
+pub fn fit_cascade_search<'py>(
+    py: Python<'py>,
+    data: Arrays<'py>,
+    context: Context,
+    layers: usize,
+    plan: SearchPlan,
+) -> Fitted<'py> {
+    let search = plan.search()?;
+    fit(py, data, context, |rows| {
+        Ok((eikg_core::Model::CascadeSearch(CascadeSearch::fit(rows, layers, &search)?), vec![]))
+    })
+}
+
+#[pyfunction]
+pub fn fit_stack<'py>(
+    py: Python<'py>,
+    data: Arrays<'py>,
+    context: Context,
+    combinations: [usize; 4],
+    plan: SearchPlan,
+) -> Fitted<'py> {
+    let ([min_size, max_size, max_candidates, top_k], search) = (combinations, plan.search()?);
+    fit(py, data, context, |rows| {
+        let (model, held_out) =
+            Stack::fit(rows, &Combinations { min_size, max_size, max_candidates, top_k }, &search)?;
+        Ok((
+            eikg_core::Model::Stack(model),
+            held_out.map_or(vec![], |values| vec![values.first_level, values.second_level]),
+        ))
     })
 }

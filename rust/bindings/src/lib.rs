@@ -12,7 +12,9 @@ mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::fit::{Folds, fit_regressor, fit_regressor_search};
+    use crate::fit::{
+        Folds, fit_cascade, fit_cascade_search, fit_regressor, fit_regressor_search, fit_stack,
+    };
     #[pymodule_export]
     use crate::model::{Agreement, Model};
 

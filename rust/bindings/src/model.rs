@@ -4,7 +4,7 @@ use eikg_core::{Saved, Scores};
 use numpy::{PyArray1, PyArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyTuple};
 
 use crate::arrays::{Arrays, table};
 use crate::call::{Context, exception};
@@ -51,6 +51,14 @@ impl Model {
 
     fn attributes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         crate::describe::attributes(py, &self.0)
+    }
+
+    fn ranking<'py>(
+        &self,
+        py: Python<'py>,
+        names: Option<Bound<'py, PyTuple>>,
+    ) -> PyResult<Vec<Bound<'py, PyDict>>> {
+        crate::describe::ranking(py, &self.0, names.as_ref())
     }
 
     fn spectra<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {

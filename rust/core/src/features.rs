@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::rows::{Block, Columns};
+use crate::summary::Frame;
 
 /// Memory that one task reuses from block to block, and what it noticed on the way.
 #[derive(Default)]
@@ -64,6 +65,11 @@ pub trait Features: Serialize + DeserializeOwned + Clone + Send + Sync {
     /// The cost of building one row, in multiply-adds.
     fn row_cost(&self) -> usize {
         0
+    }
+
+    /// The size of one unit of a built column, as the user is told of it.
+    fn user_unit(&self, _column: usize, _frame: &Frame) -> f64 {
+        1.0
     }
 }
 

@@ -85,14 +85,20 @@ fn spread(frame: &Frame, deviation: f64) -> f64 {
 }
 
 impl Design {
-    fn new(summary: &Summary, deviations: &[f64], settings: &Settings) -> Self {
+    fn new(
+        summary: &Summary,
+        deviations: &[f64],
+        user_unit: &dyn Fn(usize) -> f64,
+        settings: &Settings,
+    ) -> Self {
         let (frames, centred) = (&summary.frames, settings.fit_intercept);
         let size = |j: usize| if centred { deviations[j] } else { deviations[j].hypot(frames[j].origin) };
         let takes_part = |&j: &usize| size(j) > 0.0 && !(centred && frames[j].is_constant());
         let active: Vec<_> = (0..summary.features()).filter(takes_part).collect();
         let sizes: Vec<_> = active.iter().map(|&j| size(j)).collect();
-        let user_size =
-            |&j: &usize| if settings.scale { spread(&frames[j], deviations[j]) } else { frames[j].scale };
+        let user_size = |&j: &usize| {
+            if settings.scale { spread(&frames[j], deviations[j]) } else { frames[j].scale * user_unit(j) }
+        };
         let user_sizes: Vec<_> = active.iter().map(user_size).collect();
 
         let mut factor = if centred { summary.factor.clone() } else { summary.uncentred() };
@@ -150,11 +156,17 @@ fn ratios(user_sizes: &[f64], sizes: &[f64]) -> Units {
 }
 
 impl LinearStage {
-    pub fn fit(summary: &Summary, settings: &Settings, with_report: bool) -> Result<Self> {
+    /// `user_unit` gives the size of one unit of each column, as the user sees it.
+    pub fn fit(
+        summary: &Summary,
+        user_unit: &dyn Fn(usize) -> f64,
+        settings: &Settings,
+        with_report: bool,
+    ) -> Result<Self> {
         let (target, centred, root) = (summary.target(), settings.fit_intercept, summary.weight.sqrt());
         let deviations = summary.deviations();
         let deviation = deviations[summary.features()];
-        let design = Design::new(summary, &deviations, settings);
+        let design = Design::new(summary, &deviations, user_unit, settings);
         let solution = design.problem.solver().solve(design.active.len())?;
 
         // `direction` becomes the coefficients of `u`, and `size` the fitted values' root mean square.

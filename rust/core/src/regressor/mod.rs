@@ -108,7 +108,12 @@ fn failure(degree: usize) -> Error {
 impl<F: Features> Fit<F> {
     /// Solves stage one.
     pub fn start(features: F, split: Option<usize>, summary: &Summary, settings: &Settings) -> Result<Self> {
-        let stage = LinearStage::fit(summary, settings, split.is_none())?;
+        let stage = LinearStage::fit(
+            summary,
+            &|j| features.user_unit(j, &summary.frames[j]),
+            settings,
+            split.is_none(),
+        )?;
         Ok(Self { features, split, stage, curves: Vec::new(), powers: None })
     }
 
@@ -187,6 +192,15 @@ impl Regressor {
     /// The degree of the polynomial.
     pub fn degree(&self) -> usize {
         self.predictor.curve.degree()
+    }
+
+    /// The same model, for input whose first columns have been divided by `scales`.
+    pub(crate) fn with_inputs_divided_by(&self, scales: &[f64]) -> Self {
+        let mut model = self.clone();
+        for ([centre, slope], scale) in model.predictor.latent.terms.iter_mut().zip(scales) {
+            (*centre, *slope) = (*centre / scale, *slope * scale);
+        }
+        model
     }
 
     pub(crate) fn is_consistent(&self) -> bool {

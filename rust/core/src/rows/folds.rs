@@ -113,6 +113,14 @@ impl Folds {
         Ok(Self { splits: splits.len(), layout })
     }
 
+    /// Overlapping folds without the splits that train on no row that `counts`.
+    pub(crate) fn training_on_any(&self, counts: impl Fn(usize) -> bool) -> Self {
+        let Layout::Listed { rows, lists } = &self.layout else { return self.clone() };
+        let kept = lists.chunks(2).filter(|split| split[0].iter().any(|&row| counts(row)));
+        let lists: Vec<_> = kept.flatten().cloned().collect();
+        Self { splits: lists.len() / 2, layout: Layout::Listed { rows: *rows, lists } }
+    }
+
     /// The number of splits.
     pub fn count(&self) -> usize {
         self.splits

@@ -44,9 +44,14 @@ impl Search<'_> {
         (0..self.folds.count()).map(Some).chain([None]).collect()
     }
 
+    /// The float64 values that one fit of `width` features holds.
+    pub(crate) fn memory_per_fit(&self, width: usize) -> usize {
+        2 * width + 3 * (self.max_degree + 8).pow(2)
+    }
+
     /// Refuses `fits` simultaneous fits of `width` features if they cannot fit in memory.
     pub(crate) fn require_memory(&self, fits: usize, width: usize) -> Result<()> {
-        let each = 2 * width + 3 * (self.max_degree + 8).pow(2);
+        let each = self.memory_per_fit(width);
         runtime::require_memory(fits as f64 * each as f64, || {
             format!("{fits} fits at once are too many. Lower cv or max_degree.")
         })

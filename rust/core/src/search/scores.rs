@@ -53,14 +53,16 @@ impl Scores {
             && self.selected_degree == Some(degree)
     }
 
+    pub(crate) fn no_winner() -> Error {
+        Error::Overflow(
+            "every degree failed in some fold, because a held-out error exceeds float64. \
+             Look for extreme values in X."
+                .into(),
+        )
+    }
+
     pub(crate) fn require_winner(&self) -> Result<usize> {
-        self.selected_degree.ok_or_else(|| {
-            Error::Overflow(
-                "every degree failed in some fold, because a held-out prediction exceeds float64. \
-             Look for extreme values in X, or use extrapolation=\"bounded\"."
-                    .into(),
-            )
-        })
+        self.selected_degree.ok_or_else(Self::no_winner)
     }
 
     pub(crate) fn losses_of(&self, degree: usize) -> &[f64] {

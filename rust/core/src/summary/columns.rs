@@ -89,13 +89,14 @@ fn summarise_cells<F: Features>(
     Ok(gathered.into_iter().map(|cell| Some(cell?.summary)).collect())
 }
 
+fn no_weight() -> Error {
+    Error::Invalid(
+        "Every sample_weight is zero, or there are no rows. Give some row a positive weight.".into(),
+    )
+}
+
 fn check_total(summary: Option<Summary>) -> Result<Summary> {
-    let nothing = || {
-        Error::Invalid(
-            "Every sample_weight is zero, or there are no rows. Give some row a positive weight.".into(),
-        )
-    };
-    let summary = summary.ok_or_else(nothing)?;
+    let summary = summary.ok_or_else(no_weight)?;
     ensure!(
         USABLE_WEIGHTS.contains(&summary.weight),
         "sample_weight sums to {:e}, outside the limits of 1e-200 to 1e200. Rescale the weights.",
@@ -109,6 +110,17 @@ pub fn summarise_all<F: Features>(driver: &impl Driver, features: &F) -> Result<
     check_total(summarise_cells(driver, &Folds::WHOLE, features, 1)?.pop().flatten())
 }
 
+/// For each job, the summary of its features over the training rows of its split.
+pub fn summarise_splits<F: Features>(
+    driver: &impl Driver,
+    folds: &Folds,
+    jobs: impl IntoIterator<Item = (F, Option<usize>)>,
+) -> Result<Vec<Gathered>> {
+    let jobs: Vec<_> = jobs.into_iter().map(|(features, split)| (features, folds.train(split))).collect();
+    let pass = ColumnPass { readers: jobs.len(), width: driver.width() + 1, jobs };
+    driver.run(folds, &pass)?.into_iter().map(|gathered| gathered.ok_or_else(no_weight)).collect()
+}
+
 /// The summaries that a search starts from, out of one pass.
 pub struct FoldSummaries {
     pub train: Vec<Summary>,
@@ -120,7 +132,7 @@ impl FoldSummaries {
     pub fn new<F: Features>(driver: &impl Driver, folds: &Folds, features: &F) -> Result<Self> {
         let mut cells = summarise_cells(driver, folds, features, 5)?;
         if cells.iter().all(Option::is_none) {
-            check_total(None)?;
+            return Err(no_weight());
         }
         let mut take =
             |cell: usize, split: usize, side: &str| {

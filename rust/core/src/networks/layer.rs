@@ -1,0 +1,98 @@
+//! The step from one layer of a cascade to the next. Fitting, searching and predicting all use it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::features::{Features, Inputs, Scratch};
+use crate::regressor::{Predictor, Settings};
+use crate::rows::Block;
+use crate::simd::vectorised;
+use crate::summary::{Frame, Summary};
+
+/// The largest absolute value of a column, or 1 for a column of zeros.
+pub fn max_abs_scale(frame: &Frame) -> f64 {
+    if frame.magnitude() > 0.0 { frame.magnitude() } else { 1.0 }
+}
+
+/// Raises the scaled columns to `exponent`, from the previous layer's powers where there are any.
+fn raise(multipliers: &[f64], x: &Block, exponent: usize, watch: bool, scratch: &mut Scratch) {
+    vectorised!(_simd => for (j, &multiplier) in multipliers.iter().enumerate() {
+        let (values, powers) = (x.column(j), scratch.built.column_mut(j + 1));
+        for (power, value) in powers.iter_mut().zip(values) {
+            let scaled = value * multiplier;
+            *power = scaled * if exponent == 2 { scaled } else { *power };
+        }
+        let is_lost = |any: bool, (power, value): (&f64, &f64)| any | ((*power == 0.0) & (*value != 0.0));
+        if watch && multiplier != 0.0 && powers.iter().zip(values).fold(false, is_lost) {
+            scratch.underflowed.insert(j);
+        }
+    });
+}
+
+/// The input of the layer after `layers`: the table itself for the first, and `[previous
+/// prediction, scaled columns to the power of the layer's number]` for the others.
+///
+/// The table and the predictions are passed on unscaled. A regressor standardises its columns
+/// anyway, so their scales matter only to its reported coefficients and its penalty.
+pub fn next_input<'a, 'm>(
+    multipliers: &[f64],
+    layers: impl ExactSizeIterator<Item = &'m Predictor>,
+    x: &'a Block,
+    scratch: &'a mut Scratch,
+) -> Inputs<'a> {
+    let count = layers.len();
+    scratch.lanes.start(x.len());
+    for (index, layer) in layers.enumerate() {
+        let columns = if index == 0 { x } else { &scratch.built };
+        layer.apply(&mut Inputs { columns: columns.into(), lanes: scratch.lanes.get(), anchored: false });
+        if index == 0 {
+            layer.curve.set_anchor(&mut scratch.lanes.get());
+            scratch.built.reshape(x.len(), x.width() + 1);
+        }
+        scratch.built.column_mut(0).copy_from_slice(scratch.lanes.get().value);
+        raise(multipliers, x, index + 2, scratch.watch_underflow && index + 1 == count, scratch);
+    }
+    let columns = if count == 0 { x } else { &scratch.built };
+    Inputs { columns: columns.into(), lanes: scratch.lanes.get(), anchored: count > 0 }
+}
+
+/// The layers fitted so far to some training rows, as the features of the next one.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Prefix {
+    pub multipliers: Arc<[f64]>,
+    layers: Vec<Arc<Predictor>>,
+}
+
+impl Prefix {
+    /// No layers yet, and the scales of the rows that `table` summarises.
+    pub fn new(table: &Summary, settings: &Settings) -> Self {
+        // Powers would magnify the rounding noise in a constant column until it passed for signal.
+        let multiplier = |frame: &Frame| match settings.fit_intercept && frame.is_constant() {
+            true => 0.0,
+            false => max_abs_scale(frame).recip().min(f64::MAX),
+        };
+        Self {
+            multipliers: table.frames[..table.features()].iter().map(multiplier).collect(),
+            layers: Vec::new(),
+        }
+    }
+
+    pub fn push(&mut self, layer: Predictor) {
+        self.layers.push(layer.into());
+    }
+}
+
+impl Features for Prefix {
+    fn build<'a>(&'a self, x: &'a Block, _: usize, scratch: &'a mut Scratch) -> Inputs<'a> {
+        next_input(&self.multipliers, self.layers.iter().map(|layer| &**layer), x, scratch)
+    }
+
+    fn row_cost(&self) -> usize {
+        self.layers.iter().map(|layer| layer.row_cost() + 4 * self.multipliers.len()).sum()
+    }
+
+    fn user_unit(&self, column: usize, frame: &Frame) -> f64 {
+        if self.layers.is_empty() || column == 0 { max_abs_scale(frame) } else { 1.0 }
+    }
+}

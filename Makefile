@@ -1,6 +1,7 @@
 # Every target sets up what it needs. Only Python, Rust and make must be installed.
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
+OLDEST_SKLEARN := .venv/oldest-sklearn
 export PYO3_PYTHON := $(BIN)/python
 export VIRTUAL_ENV := $(CURDIR)/.venv
 
@@ -32,9 +33,13 @@ format: setup
 	$(BIN)/ruff check --quiet --fix-only .
 	$(BIN)/ruff format .
 
-test: lint build
+test: lint build $(OLDEST_SKLEARN)
 	cargo test --locked
 	$(BIN)/pytest -q
+	PYTHONPATH=$(OLDEST_SKLEARN) $(BIN)/pytest -q tests/test_sklearn.py
+
+$(OLDEST_SKLEARN): | setup
+	$(BIN)/python -m pip install --quiet --no-deps --target $@ scikit-learn==1.6.0
 
 # Without these two variables, NumPy's OpenBLAS picks its best kernels.
 bench: build .venv-peers/ready

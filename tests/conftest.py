@@ -1,8 +1,11 @@
+import os
 import subprocess
 import sys
 
 import eikg
 import pytest
+
+os.environ["MPLBACKEND"] = "Agg"
 
 ESTIMATORS = [getattr(eikg, name) for name in eikg.__all__ if hasattr(getattr(eikg, name), "fit")]
 ESTIMATORS = list(dict.fromkeys(ESTIMATORS))

@@ -1,6 +1,8 @@
 """Small, readable and very fast polynomial regression for tabular data."""
 
+import importlib
 import os
+from typing import Any
 
 from . import _core
 from ._core import __version__
@@ -15,6 +17,14 @@ from .networks import (
 from .regressors import EIKGPolynomialRegressor, EIKGPolynomialRegressorCV
 
 _core.set_lapack_folder(os.path.join(os.path.dirname(os.path.abspath(__file__)), "_lib"))
+
+
+def __getattr__(name: str) -> Any:
+    """Submodules load on first use, so that `import eikg` stays quick and needs no extras."""
+    if name in ("io", "metrics", "plot", "validation"):
+        return importlib.import_module(f".{name}", __name__)
+    raise AttributeError(f"module 'eikg' has no attribute {name!r}")
+
 
 __all__ = [
     "CombinatorialPolynomialNetwork",

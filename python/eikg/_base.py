@@ -24,6 +24,7 @@ from ._data import (
 )
 from ._fitted import Fitted, FittedAttribute, SavedSplitter
 from ._folds import make_folds
+from ._formula import formula
 from ._progress import ProgressBar
 from ._sklearn import NotFittedError, RegressorBase, defaults
 from ._warnings import warn_bounded, warn_underflow
@@ -121,6 +122,15 @@ class Estimator(RegressorBase):
         if agreement is None:
             raise ValueError(_NO_ROWS)
         return agreement.r2()
+
+    def formula(self) -> str:
+        """The model as Python assignments in the data's own units. The last gives `y`, as `predict` does.
+
+        It uses only arithmetic, `min` and `max`. Inputs go by their column names where those are safe
+        identifiers, and otherwise by `x0`, `x1`, …, with a legend.
+        """
+        fitted = self._require_fit()
+        return formula(fitted.model, fitted.names)
 
     def _agreement(self, X: Any, y: Any, sample_weight: Any) -> _core.Agreement | None:
         values, target = self._predict(self._require_fit(), X), read_column(y, "y")

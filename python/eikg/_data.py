@@ -100,7 +100,7 @@ def numeric(values: Any, what: str, column: str = "") -> Array:
     return _from_objects(array, what, column)
 
 
-def _named_columns(values: Any, what: str) -> tuple[tuple[Array, ...], tuple[str, ...]] | None:
+def _named_columns(values: Any, what: str) -> tuple[Table, tuple[str, ...]] | None:
     """The columns of a frame or structured array, and their names."""
     if isinstance(values, np.ndarray):
         if values.dtype.names is None or values.ndim != 1:
@@ -110,6 +110,8 @@ def _named_columns(values: Any, what: str) -> tuple[tuple[Array, ...], tuple[str
         from ._frames import split_frame
 
         names, columns = split_frame(values, what)
+        if isinstance(columns, np.ndarray):
+            return numeric(columns, what), names
     else:
         return None
     checked = []
@@ -145,7 +147,7 @@ def read_column(values: Any, what: str, warn_if_2d: bool = False) -> Array:
         return values
     if values is None:
         raise ValueError(f"This requires {what} to be passed, but the target {what} is None.")
-    table, _ = _named_columns(values, what) or (numeric(values, what), None)
+    table, names = _named_columns(values, what) or (numeric(values, what), None)
     size = shape(table)
     if len(size) == 1 and not isinstance(table, tuple):
         return table
@@ -154,7 +156,7 @@ def read_column(values: Any, what: str, warn_if_2d: bool = False) -> Array:
         raise ValueError(f"{what} must be 1D, or have exactly one column, got shape={size}.{advice}")
     if isinstance(table, tuple):
         return table[0]
-    if warn_if_2d:
+    if warn_if_2d and names is None:
         warn(
             f"A column-vector {what} was passed when a 1d array was expected. Pass {what}.ravel().",
             DataConversionWarning,

@@ -1,18 +1,28 @@
-"""Data frames as NumPy columns that share their memory."""
+"""Data frames as NumPy arrays that share their memory."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import narwhals.stable.v2 as nw
-from narwhals.dependencies import get_pyarrow, is_pandas_dataframe
+import numpy as np
+from narwhals.dependencies import get_pyarrow, is_pandas_dataframe, is_polars_dataframe
 
 
-def split_frame(frame: Any, what: str) -> tuple[tuple[str, ...], list[Any]]:
-    """The names of a frame's columns, and their values. Missing cells become NaN or None."""
+def split_frame(frame: Any, what: str) -> tuple[tuple[str, ...], Any]:
+    """The names of a frame's columns, and a list of their values or one matrix of them all.
+
+    Missing cells become NaN or None. Wrapping every column of pandas and polars would cost a sixth of a
+    large fit, so those two are asked directly.
+    """
     if is_pandas_dataframe(frame):
-        # Read directly: pandas allows repeated names, and this takes a fifth of the time.
-        return tuple(map(str, frame.columns.tolist())), [column.values for _, column in frame.items()]
+        names, first_row = tuple(map(str, frame.columns.tolist())), frame.iloc[:1]
+        sample = first_row.to_numpy()
+        if sample.dtype.kind in "fiub" and np.may_share_memory(sample, first_row.to_numpy()):
+            return names, frame.to_numpy()
+        return names, [column.to_numpy() for _, column in frame.items()]
+    if is_polars_dataframe(frame):
+        return tuple(frame.columns), [column.to_numpy() for column in frame.get_columns()]
     if (arrow := get_pyarrow()) is not None and isinstance(frame, arrow.RecordBatch):
         frame = arrow.Table.from_batches([frame])
     try:

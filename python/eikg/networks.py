@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from . import _core
 from . import _parameters as check
 from ._base import Estimator, Job, SearchEstimator
-from ._data import Array
+from ._data import Array, Names
 from ._fitted import Fitted, FittedAttribute
 from ._parameters import Extrapolation, Regularization, Scoring
 from .regressors import EIKGPolynomialRegressor, EIKGPolynomialRegressorCV, regressor_around
@@ -274,14 +274,18 @@ class CombinatorialPolynomialNetwork(SearchEstimator):
         if fitted.held_out:
             attributes["oof_predictions_"] = fitted.held_out[0].reshape(-1, attributes["top_k_"])
 
-        def search(model: _core.Model, held_out: Sequence[Array]) -> EIKGPolynomialRegressorCV:
-            return EIKGPolynomialRegressorCV._around(Fitted(model, fitted.parameters, None, held_out))
+        def search(model: _core.Model, names: Names, held_out: Sequence[Array]) -> EIKGPolynomialRegressorCV:
+            return EIKGPolynomialRegressorCV._around(Fitted(model, fitted.parameters, names, held_out))
 
         attributes["selected_models_"] = tuple(
-            search(model, [values[j :: attributes["top_k_"]] for values in fitted.held_out[:1]])
-            for j, model in enumerate(attributes["selected_models_"])
+            search(
+                attributes["selected_models_"][j],
+                fitted.names and tuple(fitted.names[column] for column in combination),
+                [values[j :: attributes["top_k_"]] for values in fitted.held_out[:1]],
+            )
+            for j, combination in enumerate(attributes["selected_combinations_"])
         )
-        attributes["final_estimator_"] = search(attributes["final_estimator_"], fitted.held_out[1:])
+        attributes["final_estimator_"] = search(attributes["final_estimator_"], None, fitted.held_out[1:])
         return attributes
 
 

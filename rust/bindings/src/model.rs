@@ -1,7 +1,7 @@
 //! A fitted model, and the agreement of predictions with targets, as Python objects.
 
 use eikg_core::{Saved, Scores};
-use numpy::{PyArray1, PyArrayMethods};
+use numpy::{IntoPyArray, PyArray1, PyArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -41,6 +41,19 @@ impl Model {
         let out = unsafe { values.as_slice_mut() }?;
         let notes = context.run(py, || self.0.predictor().predict_into(&x, out))?;
         Ok((values, notes.bounded, notes.underflowed.into_iter().collect()))
+    }
+
+    fn latent<'py>(&self, x: &Bound<'py, PyAny>, context: Context) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let (py, x) = (x.py(), table(x)?);
+        Ok(context.run(py, || self.0.latent(&x))?.into_pyarray(py))
+    }
+
+    fn curve(&self, latent: Vec<f64>) -> PyResult<Vec<f64>> {
+        self.0.curve(&latent).map_err(exception)
+    }
+
+    fn formula(&self, inputs: Vec<String>) -> PyResult<String> {
+        self.0.formula(&inputs).map_err(exception)
     }
 
     fn margins(&self, coverage: f64) -> PyResult<[f64; 2]> {

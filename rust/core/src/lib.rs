@@ -18,6 +18,7 @@
 
 mod error;
 mod features;
+mod formula;
 mod linalg;
 mod metrics;
 mod model;

@@ -1,0 +1,129 @@
+"""Plots of fitted models. Each takes an optional matplotlib `Axes`, draws on it and returns it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ._base import Estimator
+from ._data import Array, check_lengths
+from .validation import validate_y
+
+try:
+    from matplotlib.axes import Axes
+    from matplotlib.ticker import MaxNLocator
+except ImportError as error:
+    raise ImportError("eikg.plot needs matplotlib. Run `pip install matplotlib`.") from error
+
+__all__ = ["degree_scores", "latent_curve", "ranking", "residuals"]
+
+_SCORE_LABELS = {
+    "neg_mean_squared_error": "negative mean squared error",
+    "neg_root_mean_squared_error": "negative root mean squared error",
+    "neg_mean_absolute_error": "negative mean absolute error",
+    "r2": "R²",
+}
+
+
+def _axes(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def _require(model: Any, attribute: str, what: str) -> Any:
+    if not isinstance(model, Estimator) or not hasattr(type(model), attribute):
+        raise TypeError(f"This plot needs {what}, got {type(model).__name__}.")
+    return getattr(model, attribute)
+
+
+def _points(ax: Axes, x: Array, y: Array, label: str | None = None) -> None:
+    opacity = float(np.clip(20 / np.sqrt(len(x)), 0.05, 0.7))
+    ax.plot(x, y, ".", color="C0", alpha=opacity, markeredgewidth=0, label=label, rasterized=len(x) > 5000)
+
+
+def _target(y: Any, rows: int) -> Array:
+    target = validate_y(y, copy=False)
+    check_lengths(rows, len(target))
+    return target
+
+
+def degree_scores(model: Any, ax: Axes | None = None) -> Axes:
+    """A search's mean score by degree, with each fold's score and their range.
+
+    A cascade search gives a line per layer, and a combinatorial network shows its second level.
+    """
+    model = getattr(model, "final_estimator_", model)
+    steps = [_require(model, "cv_fold_scores_", "a fitted search, such as EIKGPolynomialRegressorCV")]
+    steps = getattr(model, "layer_cv_fold_scores_", steps)
+    winners = getattr(model, "selected_degrees_", [model.selected_degree_])
+    ax = _axes(ax)
+    for index, (step, winner) in enumerate(zip(steps, winners)):
+        scores = np.where(np.isfinite(step), step, np.nan)
+        degrees, mean, colour = np.arange(1, len(scores) + 1), scores.mean(axis=1), f"C{index}"
+        ax.fill_between(degrees, scores.min(axis=1), scores.max(axis=1), color=colour, alpha=0.12, lw=0)
+        ax.plot(degrees, scores, ".", color=colour, alpha=0.35, markeredgewidth=0)
+        ax.plot(
+            degrees,
+            mean,
+            "o-",
+            color=colour,
+            label=f"layer {index + 1}" if len(steps) > 1 else "mean of folds",
+        )
+        ax.plot(winner, mean[winner - 1], "k*", ms=13, label="selected" if index == len(steps) - 1 else None)
+        for degree in degrees[np.isnan(mean)]:
+            ax.text(degree, 0.02, "failed", ha="center", color=colour, transform=ax.get_xaxis_transform())
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    scoring = _SCORE_LABELS.get(str(model._require_fit().parameters["scoring"]), "score")
+    ax.set(xlabel="degree", ylabel=scoring, xlim=(0.6, len(steps[0]) + 0.4))
+    ax.legend()
+    return ax
+
+
+def latent_curve(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
+    """The targets along the model's latent, and its polynomial. A network shows its last regressor."""
+    _require(model, "is_fitted_", "a fitted estimator from eikg")
+    fitted = model._require_fit()
+    table, names = model._read(fitted, X)
+    latent = fitted.model.latent(table, (None, names, None))
+    target, grid = _target(y, len(latent)), np.linspace(latent.min(), latent.max(), 400)
+    ax = _axes(ax)
+    _points(ax, latent, target, "data")
+    ax.plot(grid, fitted.model.curve(grid), color="C1", lw=2, label="fitted curve")
+    ax.set(xlabel="latent t", ylabel="target")
+    ax.legend()
+    return ax
+
+
+def residuals(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
+    """The targets less their predictions, against the predictions."""
+    predicted = model.predict(X)
+    target = _target(y, len(predicted))
+    ax = _axes(ax)
+    _points(ax, predicted, target - predicted)
+    ax.axhline(0, color="C1")
+    ax.set(xlabel="prediction", ylabel="target − prediction")
+    return ax
+
+
+def ranking(model: Any, ax: Axes | None = None, *, top: int = 15) -> Axes:
+    """A combinatorial network's first `top` candidates, with their error's spread over the folds."""
+    records = _require(model, "ranking_", "a fitted CombinatorialPolynomialNetwork")[:top]
+    ax = _axes(ax)
+    for kept, colour, label in ((True, "C1", "kept"), (False, "C0", "not kept")):
+        shown = [r for r in records if r["selected"] == kept and np.isfinite(r["cv_mse_mean"])]
+        if shown:
+            ranks, means, spreads = ([r[key] for r in shown] for key in ("rank", "cv_mse_mean", "cv_mse_std"))
+            ax.errorbar(means, ranks, xerr=spreads, fmt="o", color=colour, capsize=3, label=label)
+    labels = [
+        ", ".join(r["feature_names"] or (f"x{j}" for j in r["combination"]))
+        + (f" (degree {r['selected_degree']})" if r["selected_degree"] else " (failed)")
+        for r in records
+    ]
+    ax.set_yticks([r["rank"] for r in records], labels, parse_math=False, usetex=False)
+    ax.set(xlabel="mean squared error ± s.d. over folds", ylim=(len(records) + 0.6, 0.4))
+    ax.legend(loc="upper right")
+    return ax

@@ -1,0 +1,75 @@
+"""Running a formula gives what `predict` does."""
+
+import ast
+import re
+
+import eikg
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from oracle import sample
+
+X, y = sample(200, 5, noise=0.5)
+ALLOWED = (
+    ast.Module,
+    ast.Assign,
+    ast.Name,
+    ast.Constant,
+    ast.BinOp,
+    ast.UnaryOp,
+    ast.Call,
+    ast.operator,
+    ast.USub,
+    ast.expr_context,
+)
+
+
+def evaluate(text, inputs, rows):
+    tree = ast.parse(text.encode())
+    assert all(isinstance(node, ALLOWED) for node in ast.walk(tree))
+    assert text.splitlines()[-1].startswith("y = ")
+    code, values = compile(tree, "formula", "exec"), []
+    for row in rows.tolist():
+        scope = {"__builtins__": {"min": min, "max": max}, **dict(zip(inputs, row, strict=True))}
+        exec(code, scope)
+        values.append(scope["y"])
+    return values
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"extrapolation": "polynomial", "fit_intercept": False, "scale_y": True}]
+)
+def test_formula_equals_predict(make, options):
+    model = make(**{name: value for name, value in options.items() if name in make().get_params()}).fit(X, y)
+    rows = np.r_[X[:30], 6 * X[:30]]
+    assert_allclose(
+        evaluate(model.formula(), [f"x{j}" for j in range(5)], rows),
+        model.predict(rows),
+        rtol=1e-9,
+        atol=1e-10,
+    )
+
+
+@pytest.mark.parametrize(
+    ("names", "inputs"),
+    [
+        (["t", "z", "p", "t1", "y1"], ["t", "z", "p", "t1", "y1"]),
+        (["x1", "x2", "x3", "température", "t_"], ["x1", "x2", "x3", "température", "t_"]),
+        (["coding: rot13", "a\nimport os", "min", "y", "lambda"], ["x0", "x1", "x2", "x3", "x4"]),
+        (["ﬁ", "load", "pi", "__debug__", "a b"], ["x0", "load", "x2", "x3", "x4"]),
+        (["x1", "a b", "c", "d", "f"], ["x0", "x1", "x2", "x3", "x4"]),
+    ],
+)
+def test_column_names_stay_text(make, names, inputs):
+    model = make().fit(np.rec.fromarrays(X.T, names=names), y)
+    text = model.formula()
+    assert_allclose(evaluate(text, inputs, X[:5]), model.predict(X[:5]), rtol=1e-9)
+    legend = {ours: ast.literal_eval(name) for ours, name in re.findall(r"^#   (\w+) = (.*)$", text, re.M)}
+    assert legend == {ours: name for ours, name in zip(inputs, names) if ours != name}
+
+
+def test_thousands_of_columns_with_offsets():
+    wide, target = sample(30, 5000)
+    model = eikg.EIKGPolynomialRegressor().fit(wide + 1e9, target)
+    values = evaluate(model.formula(), [f"x{j}" for j in range(5000)], wide[:3] + 1e9)
+    assert_allclose(values, model.predict(wide[:3] + 1e9), rtol=1e-11)

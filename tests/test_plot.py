@@ -1,0 +1,52 @@
+"""Plots draw the model's own numbers on the given axes."""
+
+import eikg
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from oracle import sample
+
+Figure = pytest.importorskip("matplotlib.figure").Figure
+X, y = sample(200, 4)
+
+
+@pytest.fixture
+def ax():
+    axes = Figure().subplots()
+    yield axes
+    axes.figure.draw_without_rendering()
+
+
+def line(ax, label):
+    return next(line for line in ax.lines if line.get_label() == label).get_xydata().T
+
+
+def test_degree_scores(make_search, ax):
+    model = make_search().fit(X, y)
+    assert eikg.plot.degree_scores(model, ax) is ax
+    last = getattr(model, "final_estimator_", model)
+    assert_allclose(line(ax, "selected").ravel(), [last.selected_degree_, last.best_score_])
+
+
+def test_latent_curve_passes_through_the_predictions(make_search, ax):
+    model = make_search().fit(X, y)
+    assert eikg.plot.latent_curve(model, X, y, ax) is ax
+    assert_allclose(np.interp(line(ax, "data")[0], *line(ax, "fitted curve")), model.predict(X), atol=1e-2)
+
+
+def test_residuals(make, ax):
+    model = make().fit(X, y)
+    assert_allclose(eikg.plot.residuals(model, X, y, ax).lines[0].get_ydata(), y - model.predict(X))
+
+
+def test_ranking_shows_names_as_text(ax):
+    table = np.rec.fromarrays(X.T, names=[r"$\oops", "b$", "_c", "d"])
+    eikg.plot.ranking(eikg.CombinatorialPolynomialNetwork().fit(table, y), ax)
+    assert any(label.get_text().startswith(r"$\oops, b$") for label in ax.get_yticklabels())
+
+
+def test_the_wrong_model_is_refused(ax):
+    with pytest.raises(TypeError, match="needs a fitted search"):
+        eikg.plot.degree_scores(eikg.DeepPolyNetwork().fit(X, y), ax)
+    with pytest.raises(ValueError, match="not fitted"):
+        eikg.plot.ranking(eikg.CombinatorialPolynomialNetwork(), ax)

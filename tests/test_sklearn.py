@@ -16,7 +16,10 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    estimator_checks_generator,
+)
 
 X, y = sample(300, 4)
 
@@ -24,6 +27,13 @@ X, y = sample(300, 4)
 def for_checks(cls):
     # Some checks use two or three features, which give too few pairs for the default top_k.
     return cls(top_k=1) if "top_k" in cls().get_params() else cls()
+
+
+def short_name(value):
+    return getattr(getattr(value, "func", value), "__name__", type(value).__name__)
+
+
+CHECKS = [pair for cls in ESTIMATORS for pair in estimator_checks_generator(for_checks(cls))]
 
 
 def test_clone_and_pipeline(make):
@@ -42,7 +52,7 @@ def test_grid_search():
     np.testing.assert_allclose(search.fit(X, y).cv_results_["mean_test_score"], ours.cv_scores_, rtol=1e-11)
 
 
-@parametrize_with_checks([for_checks(cls) for cls in ESTIMATORS])
+@pytest.mark.parametrize(("estimator", "check"), CHECKS, ids=short_name)
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.DataConversionWarning")
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

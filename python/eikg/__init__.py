@@ -21,7 +21,7 @@ _core.set_lapack_folder(os.path.join(os.path.dirname(os.path.abspath(__file__)),
 
 def __getattr__(name: str) -> Any:
     """Submodules load on first use, so that `import eikg` stays quick and needs no extras."""
-    if name in ("io", "metrics", "plot", "validation"):
+    if name in ("bezier", "io", "metrics", "model_selection", "plot", "validation"):
         return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module 'eikg' has no attribute {name!r}")
 

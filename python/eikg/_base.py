@@ -22,12 +22,12 @@ from ._data import (
     read_weights,
     shape,
 )
-from ._fitted import Fitted, FittedAttribute, SavedSplitter
-from ._folds import make_folds
+from ._fitted import Fitted, FittedAttribute
+from ._folds import SavedSplitter, make_folds
 from ._formula import formula
 from ._progress import ProgressBar
 from ._sklearn import NotFittedError, RegressorBase, defaults
-from ._warnings import warn_bounded, warn_underflow
+from ._warnings import ExtrapolationWarning, warn, warn_underflow
 
 Self = TypeVar("Self", bound="Estimator")
 SelfSearch = TypeVar("SelfSearch", bound="SearchEstimator")
@@ -59,13 +59,17 @@ class Job:
         max_degree = check.degree("max_degree", given["max_degree"])
         scoring = check.choice("scoring", given.get("scoring", "neg_mean_squared_error"), check.SCORINGS)
         settings = check.settings(given)
-        return max_degree, scoring, make_folds(given, len(self.data[1]), *self.original), settings
+        return max_degree, scoring, make_folds(given, shape(self.data[0])[0], *self.original), settings
 
 
 class Estimator(RegressorBase):
     # The name in saved files, which a user's subclass inherits, and the core's name for the model.
     _saved_name: ClassVar[str]
     _kind: ClassVar[str]
+    _bounded_message: ClassVar[str] = (
+        "the polynomial ran far outside the range of the training targets. "
+        'Fit with extrapolation="polynomial" for the raw values.'
+    )
     _fitted: Fitted | None = None
     n_jobs: int | None
 
@@ -97,7 +101,7 @@ class Estimator(RegressorBase):
         self._fitted = None
         given = vars(self).copy()
         check.result_type(given.get("dtype", np.float64))
-        verbose = given["verbose"] is not False and check.flag("verbose", given["verbose"])
+        verbose = check.flag("verbose", given.get("verbose", False))
         progress = ProgressBar(type(self).__name__) if verbose else None
         try:
             job = start(given, progress, *arguments)
@@ -153,7 +157,8 @@ class Estimator(RegressorBase):
         table, names = self._read(fitted, X)
         values, bounded, underflowed = fitted.model.predict(table, (check.threads(self.n_jobs), names, None))
         if bounded:
-            warn_bounded(bounded, len(values))
+            rows = shape(table)[0]
+            warn(f"{bounded} of {rows} predictions were bounded: {self._bounded_message}", ExtrapolationWarning)
         if underflowed:
             warn_underflow(underflowed, names)
         return values
@@ -194,7 +199,7 @@ class Estimator(RegressorBase):
         """A fitted estimator, with those of the fit's parameters that this class takes."""
         parameters = {name: fitted.parameters.get(name, default) for name, default in defaults(cls).items()}
         fitted.parameters = parameters.copy()
-        if isinstance(cv := parameters.get("cv"), SavedSplitter):
+        if isinstance(cv := parameters.get("cv")):
             parameters["cv"] = cv.n_splits
         estimator = cls(**parameters)
         estimator._fitted = fitted

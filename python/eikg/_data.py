@@ -17,7 +17,7 @@ Array: TypeAlias = NDArray[Any]
 Table: TypeAlias = Array | tuple[Array, ...]
 Names: TypeAlias = tuple[str, ...] | None
 # X, y and the weights.
-Arrays: TypeAlias = tuple[Table, Array, Array | None]
+Arrays: TypeAlias = tuple[Table, Table, Array | None]
 
 _READ_IN_PLACE = frozenset(np.dtype(code) for code in "dfbBhHiIlLqQ?")
 _NUMBERS = (Real, Decimal, np.bool_)
@@ -142,11 +142,26 @@ def read_features(X: Any, allow_no_rows: bool = False) -> tuple[Table, Names]:
     return table, names
 
 
+def read_matrix(values: Any, what: str, column_if_1d: bool = False) -> Table:
+    """A table that may have no rows or no columns."""
+    _require_given(values, what)
+    table, _ = _named_columns(values, what) or (numeric(values, what), None)
+    if isinstance(table, tuple) or table.ndim == 2:
+        return table
+    if table.ndim == 1 and column_if_1d:
+        return table[:, None]
+    raise ValueError(f"{what} must be 2D, with one row per sample, got shape={table.shape}.")
+
+
+def _require_given(values: Any, what: str) -> None:
+    if values is None:
+        raise ValueError(f"This requires {what} to be passed, but the target {what} is None.")
+
+
 def read_column(values: Any, what: str, warn_if_2d: bool = False) -> Array:
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype in _READ_IN_PLACE:
         return values
-    if values is None:
-        raise ValueError(f"This requires {what} to be passed, but the target {what} is None.")
+    _require_given(values, what)
     table, names = _named_columns(values, what) or (numeric(values, what), None)
     size = shape(table)
     if len(size) == 1 and not isinstance(table, tuple):

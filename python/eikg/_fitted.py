@@ -12,6 +12,7 @@ import numpy as np
 from . import _core
 from . import _parameters as check
 from ._data import Array, Names
+from ._folds import SavedSplitter, describe_splitter
 from ._sklearn import defaults
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ class Fitted:
         if name == "dtype":
             return self.dtype.__name__
         if name == "cv" and not check.is_integer(value):
-            return {"splitter": _describe_splitter(value), "n_splits": self.model.fold_count}
+            return {"splitter": describe_splitter(value), "n_splits": self.model.fold_count}
         if check.is_integer(value):
             # Many readers of JSON, ours among them, would round a long seed.
             return int(value) if abs(int(value)) <= 2**53 else {"integer": str(value)}
@@ -55,8 +56,8 @@ class Fitted:
             return bool(value)
         if isinstance(value, Real):
             return float(value)
-        if isinstance(value, (Sequence, np.ndarray)) and not isinstance(value, str):
-            return [int(item) for item in value]
+        if check.is_sequence(value):
+            return np.asarray(value).tolist()
         return value if isinstance(value, str) else None
 
     @classmethod
@@ -65,26 +66,6 @@ class Fitted:
         model, estimator, stored, names = _core.Model.from_json(text)
         parameters = {name: _restore(name, value) for name, value in json.loads(stored).items()}
         return estimator, cls(model, parameters, None if names is None else tuple(names))
-
-
-def _describe_splitter(cv: Any) -> str:
-    """Its class and simple settings. Arrays are left out, as they may hold a value per row."""
-    if isinstance(cv, SavedSplitter):
-        return cv.description
-    if not hasattr(cv, "split"):
-        return "(train, test) pairs"
-    simple = (bool, int, float, type(None))
-    shown = (
-        f"{k}={v!r}" for k, v in getattr(cv, "__dict__", {}).items() if isinstance(v, simple) and k[0] != "_"
-    )
-    return f"{type(cv).__name__}({', '.join(shown)})"
-
-
-class SavedSplitter:
-    """What remains of a splitter in a file, kept so that saving again loses nothing."""
-
-    def __init__(self, description: str, n_splits: int) -> None:
-        self.description, self.n_splits = description, n_splits
 
 
 def _restore(name: str, value: Any) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,41 @@ from numpy.typing import NDArray
 
 from . import _core
 from . import _parameters as check
+
+
+Split = tuple[NDArray[np.uintp], NDArray[np.uintp]]
+
+
+@dataclass(frozen=True)
+class KFold:
+    """Cuts the rows, or `numpy.random.default_rng(seed).permutation` of them, into consecutive folds.
+
+    The first n mod `n_splits` folds have one row more. With `seed=None`, each call shuffles afresh.
+    """
+
+    n_splits: int = 5
+    shuffle: bool = True
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            n_splits=check.integer("n_splits", self.n_splits, 2),
+            shuffle=check.flag("shuffle", self.shuffle),
+            seed=check.seed("seed", self.seed),
+        )
+
+    def split(self, n_samples: int) -> tuple[tuple[NDArray[np.intp], NDArray[np.intp]], ...]:
+        """A (train, test) pair of row numbers for each fold."""
+        rows = check.integer("n_samples", n_samples, 0)
+        if self.n_splits > rows:
+            raise ValueError(f"n_splits={self.n_splits} cannot exceed the number of samples ({rows}). Lower it.")
+        order = _shuffled(rows, self.seed) if self.shuffle else np.arange(rows)
+        runs = _core.Folds.runs(rows, self.n_splits)
+        return tuple((np.concatenate([order[:start], order[end:]]), order[start:end]) for start, end in runs)
+
+
+def _shuffled(rows: int, seed: int | None) -> NDArray[np.intp]:
+    return np.random.default_rng(seed).permutation(rows)
 
 
 def positions(part: Any, rows: int, fold: int) -> NDArray[np.uintp]:
@@ -22,7 +58,7 @@ def positions(part: Any, rows: int, fold: int) -> NDArray[np.uintp]:
     return np.require(part, np.intp, ["C", "A"]).view(np.uintp)
 
 
-def read_splits(splits: Iterable[Any], rows: int) -> list[tuple[NDArray[np.uintp], NDArray[np.uintp]]]:
+def read_splits(splits: Iterable[Any], rows: int) -> list[Split]:
     pairs = []
     for fold, split in enumerate(splits):
         try:
@@ -36,6 +72,8 @@ def read_splits(splits: Iterable[Any], rows: int) -> list[tuple[NDArray[np.uintp
 def make_folds(given: Mapping[str, Any], rows: int, X: Any, y: Any, groups: Any) -> _core.Folds:
     cv, shuffle = given["cv"], check.flag("shuffle", given["shuffle"])
     seed = check.seed("random_state", given["random_state"])
+    if isinstance(cv, KFold):
+        cv, shuffle, seed = cv.n_splits, cv.shuffle, cv.seed
     if hasattr(cv, "split") and not isinstance(cv, (str, bytes)):
         return _core.Folds.from_splits(rows, read_splits(cv.split(X, y, groups), rows))
     if isinstance(cv, Iterable) and not isinstance(cv, (str, bytes)):
@@ -46,5 +84,27 @@ def make_folds(given: Mapping[str, Any], rows: int, X: Any, y: Any, groups: Any)
             f"groups would be ignored by cv={count}. Pass a splitter, such as cv=GroupKFold({count})."
         )
     if shuffle:
-        return _core.Folds.shuffled(np.random.default_rng(seed).permutation(rows).view(np.uintp), count)
+        return _core.Folds.shuffled(_shuffled(rows, seed).view(np.uintp), count)
     return _core.Folds.contiguous(rows, count)
+
+
+def describe_splitter(cv: Any) -> str:
+    """Its class and simple settings. Arrays are left out, as they may hold a value per row."""
+    if isinstance(cv, SavedSplitter):
+        return cv.description
+    if not hasattr(cv, "split"):
+        return "(train, test) pairs"
+    simple = (bool, int, float, type(None))
+    shown = (
+        f"{k}={v!r}" for k, v in getattr(cv, "__dict__", {}).items() if isinstance(v, simple) and k[0] != "_"
+    )
+    return f"{type(cv).__name__}({', '.join(shown)})"
+
+
+class SavedSplitter:
+    """What remains of a splitter in a file, kept so that saving again loses nothing."""
+
+    def __init__(self, description: str, n_splits: int) -> None:
+        self.description, self.n_splits = description, n_splits
+
+

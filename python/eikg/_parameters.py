@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypeGuard, get_args
 
 import numpy as np
 
@@ -25,6 +25,12 @@ def is_integer(value: Any) -> bool:
     return isinstance(value, (int, np.integer)) and not isinstance(value, (bool, np.timedelta64))
 
 
+def is_sequence(value: Any) -> TypeGuard[Sequence[Any]]:
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Sequence) and not isinstance(value, (str, bytes))
+
+
 def integer(name: str, value: Any, least: int = 1, limit: int = sys.maxsize) -> int:
     if not (type(value) is int or is_integer(value)) or value < least:
         raise ValueError(f"{name} must be >= {least} and an integer, got {value!r}.")
@@ -37,10 +43,13 @@ def degree(name: str, value: Any) -> int:
     return integer(name, value, 1, MAX_DEGREE)
 
 
+def layers(value: Any) -> int:
+    return integer("n_layers", value, 1, MAX_LAYERS)
+
+
 def layer_degrees(value: Any, layers: int) -> list[int]:
     """One degree for every layer, or one for each."""
-    is_sequence = isinstance(value, Sequence) or (isinstance(value, np.ndarray) and value.ndim > 0)
-    if not is_sequence or isinstance(value, (str, bytes)):
+    if not is_sequence(value):
         return [degree("degree", value)] * layers
     if len(value) != layers:
         raise ValueError(

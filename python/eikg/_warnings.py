@@ -22,14 +22,6 @@ def warn(message: str, category: type[Warning]) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-def warn_bounded(count: int, rows: int) -> None:
-    warn(
-        f"{count} of {rows} predictions were bounded: the polynomial ran far outside the range of the "
-        'training targets. Fit with extrapolation="polynomial" for the raw values.',
-        ExtrapolationWarning,
-    )
-
-
 def warn_underflow(columns: Sequence[int], names: Sequence[str] | None) -> None:
     named = f" ({', '.join(repr(names[j]) for j in columns)})" if names else ""
     warn(

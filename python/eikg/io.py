@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import json
+import math
 import os
+from collections.abc import Callable
 import shutil
 import uuid
 from pathlib import Path
@@ -10,7 +13,11 @@ from typing import Any
 
 from . import networks, regressors
 from ._base import Estimator
+from ._evidence import CVResult, DegreeSearchResult
 from ._fitted import Fitted
+from .bezier import BezierModel, BezierRegressor, Ensemble
+from .bezier._archive import read_archive
+from .bezier._models import members_of
 
 __all__ = ["load_model", "save_model"]
 
@@ -22,6 +29,7 @@ _ESTIMATORS: dict[str, type[Estimator]] = {
         networks.DeepPolyNetwork,
         networks.DeepPolyNetworkCV,
         networks.CombinatorialPolynomialNetwork,
+        BezierRegressor,
     )
 }
 
@@ -45,29 +53,65 @@ def _replace(path: Path, text: str) -> None:
         temporary.unlink(missing_ok=True)
 
 
-def save_model(path: str | os.PathLike[str], model: Any) -> None:
-    """Save a fitted estimator: its parameters, its model and the evidence for its selection.
+def _map_values(value: Any, convert: Callable[[Any], Any]) -> Any:
+    if isinstance(value, dict):
+        return {key: _map_values(item, convert) for key, item in value.items()}
+    return [_map_values(item, convert) for item in value] if isinstance(value, (list, tuple)) else convert(value)
 
+
+def _to_text(value: Any) -> Any:
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _from_text(value: Any) -> Any:
+    return float(value) if value in ("inf", "-inf", "nan") else value
+
+
+def save_model(path: str | os.PathLike[str], model: Any, evidence: CVResult | DegreeSearchResult | None = None) -> None:
+    """Save a fitted estimator, a `BezierModel` or an `Ensemble`.
+
+    An estimator's file holds its parameters and the evidence for its selection. For the other two, pass
+    the result of `select_degree` or `cross_validate` as `evidence`; it loads as `model.evidence`.
     Nothing per row is saved, so `oof_predictions_` is left out, and a splitter loads as its fold count.
     """
-    if not isinstance(model, Estimator):
+    if isinstance(model, (BezierModel, Ensemble)):
+        if not isinstance(evidence, CVResult | DegreeSearchResult | None):
+            raise TypeError(f"evidence must come from select_degree or cross_validate, got {type(evidence).__name__}.")
+        record = _map_values(model.evidence if evidence is None else evidence.to_dict(), _to_text)
+        name = "Ensemble" if isinstance(model, Ensemble) else "BezierModel"
+        text = model._native().to_json(name, json.dumps({"evidence": record}), None)
+    elif not isinstance(model, Estimator):
         raise TypeError(f"save_model(path, model) needs a model from eikg, got {type(model).__name__}.")
-    _replace(Path(path).resolve(), model._require_fit().to_json(type(model)))
+    elif evidence is not None:
+        raise ValueError("evidence is for Bézier models and ensembles. Write evidence.to_dict() to a file of its own.")
+    else:
+        text = model._require_fit().to_json(type(model))
+    _replace(Path(path).resolve(), text)
+
+
+def _load(path: Path) -> Any:
+    with open(path, "rb") as file:
+        if file.read(2) == b"PK":
+            return read_archive(path)
+    name, fitted = Fitted.from_json(path.read_text(encoding="utf-8-sig"))
+    if name in _ESTIMATORS and _ESTIMATORS[name]._kind == fitted.model.kind:
+        return _ESTIMATORS[name]._around(fitted)
+    if name not in ("BezierModel", "Ensemble") or fitted.model.kind != "bezier":
+        raise ValueError(f"The file is damaged: it calls a {fitted.model.kind} model {name!r}.")
+    members = members_of(fitted.model)
+    model = Ensemble(members) if name == "Ensemble" else members[0]
+    model.evidence = _map_values(fitted.parameters.get("evidence"), _from_text)
+    return model
 
 
 def load_model(path: str | os.PathLike[str]) -> Any:
-    """The model in a file, which predicts the same bits as the one saved.
+    """The model in a file of ours, which predicts the same bits, or in a single-cell file of pytorch-bsf.
 
     Raises ValueError if the file is truncated, edited, or from a newer release.
     """
     try:
-        name, fitted = Fitted.from_json(Path(path).read_text(encoding="utf-8-sig"))
-        if name not in _ESTIMATORS or _ESTIMATORS[name]._kind != fitted.model.kind:
-            raise ValueError(f"The file is damaged: it calls a {fitted.model.kind} model {name!r}.")
+        return _load(Path(path))
     except UnicodeDecodeError as error:
-        raise ValueError(
-            f"Cannot load {path}: it is not UTF-8 text, as a model file is ({error})."
-        ) from error
+        raise ValueError(f"Cannot load {path}: it is not UTF-8 text, as a model file is ({error}).") from error
     except ValueError as error:
         raise ValueError(f"Cannot load {path}: {error}") from None
-    return _ESTIMATORS[name]._around(fitted)

@@ -4,30 +4,34 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from . import _core
-from ._data import read_weights
+from ._data import Array, read_weights
 from .validation import _finite_column
 
 __all__ = ["mean_squared_error", "r2_score"]
 
 
-def _agreement(y_true: Any, y_pred: Any, sample_weight: Any) -> _core.Agreement:
+def _read(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[Array, Array, Array]:
     truth, predicted = _finite_column(y_true, "y_true"), _finite_column(y_pred, "y_pred")
-    if len(truth) != len(predicted):
-        raise ValueError(f"row mismatch: y_true has {len(truth)} values and y_pred has {len(predicted)}.")
-    agreement = _core.Agreement.measure(
-        (predicted, truth, read_weights(sample_weight, len(truth))), (None, None, None)
-    )
-    if agreement is None:
-        raise ValueError("Every sample_weight is zero. Give some row a positive weight.")
-    return agreement
+    weights = read_weights(1.0 if sample_weight is None else sample_weight, len(truth))
+    assert weights is not None
+    if not len(truth) == len(predicted) == len(weights):
+        raise ValueError(f"row mismatch: there are {len(truth)} targets, {len(predicted)} predictions and {len(weights)} weights.")
+    truth, predicted, weights = (np.require(part, np.float64, ["C", "A"]) for part in (truth, predicted, weights))
+    _core.check_weights(weights)
+    return truth, predicted, weights
 
 
 def mean_squared_error(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
     """The weighted mean of (y_true - y_pred)²."""
-    return _agreement(y_true, y_pred, sample_weight).mse()
+    return _core.errors(*_read(y_true, y_pred, sample_weight))[0]
 
 
 def r2_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
     """The coefficient of determination. A constant target gives 1 if predicted exactly, otherwise 0."""
-    return _agreement(y_true, y_pred, sample_weight).r2()
+    truth, predicted, weights = _read(y_true, y_pred, sample_weight)
+    agreement = _core.Agreement.measure((predicted, truth, weights), (None, None, None))
+    assert agreement is not None
+    return agreement.r2()

@@ -26,10 +26,6 @@ __all__ = [
 ]
 
 
-def _layer_count(job: Job) -> int:
-    return check.integer("n_layers", job.given["n_layers"], 1, check.MAX_LAYERS)
-
-
 class DeepPolyNetwork(Estimator):
     """A cascade of regressors. Layer l reads the last layer's prediction and (X / base_scale_) ** l.
 
@@ -92,7 +88,7 @@ class DeepPolyNetwork(Estimator):
         self._store(locals())
 
     def _fit_model(self, job: Job) -> _core.Outcome:
-        degrees = check.layer_degrees(job.given["degree"], _layer_count(job))
+        degrees = check.layer_degrees(job.given["degree"], check.layers(job.given["n_layers"]))
         return _core.fit_cascade(job.data, job.context, degrees, check.settings(job.given))
 
     def _describe(self, fitted: Fitted, wanted: str) -> dict[str, Any]:
@@ -171,7 +167,7 @@ class DeepPolyNetworkCV(SearchEstimator):
         self._store(locals())
 
     def _fit_model(self, job: Job) -> _core.Outcome:
-        return _core.fit_cascade_search(job.data, job.context, _layer_count(job), job.search_plan())
+        return _core.fit_cascade_search(job.data, job.context, check.layers(job.given["n_layers"]), job.search_plan())
 
     def _describe(self, fitted: Fitted, wanted: str) -> dict[str, Any]:
         attributes = fitted.model.attributes()

@@ -8,6 +8,8 @@ import numpy as np
 
 from ._base import Estimator
 from ._data import Array, check_lengths
+from ._evidence import DegreeSearchResult
+from .bezier import DenseLeastSquares, QuadraticPenalty, Samples, fit, to_barycentric
 from .validation import validate_y
 
 try:
@@ -16,7 +18,7 @@ try:
 except ImportError as error:
     raise ImportError("eikg.plot needs matplotlib. Run `pip install matplotlib`.") from error
 
-__all__ = ["degree_scores", "latent_curve", "ranking", "residuals"]
+__all__ = ["degree_curves", "degree_errors", "degree_scores", "latent_curve", "ranking", "residuals"]
 
 _SCORE_LABELS = {
     "neg_mean_squared_error": "negative mean squared error",
@@ -126,4 +128,48 @@ def ranking(model: Any, ax: Axes | None = None, *, top: int = 15) -> Axes:
     ax.set_yticks([r["rank"] for r in records], labels, parse_math=False, usetex=False)
     ax.set(xlabel="mean squared error ± s.d. over folds", ylim=(len(records) + 0.6, 0.4))
     ax.legend(loc="upper right")
+    return ax
+
+
+def degree_errors(search: DegreeSearchResult, ax: Axes | None = None) -> Axes:
+    """Each candidate of `select_degree`, with its pooled and its fold errors on a log scale."""
+    ax = _axes(ax)
+    pooled = []
+    for index, candidate in enumerate(search.candidates):
+        validation = candidate.validation
+        errors = [fold.metrics["mse"] for fold in validation.folds]
+        ax.plot([index] * len(errors), errors, ".", color="C0", alpha=0.4, label=None if index else "folds")
+        pooled.append(validation.metrics["pooled_mse"] if validation.success else np.nan)
+        if not validation.success:
+            ax.text(index, 0.02, "failed", ha="center", transform=ax.get_xaxis_transform())
+    ax.plot(pooled, "o-", color="C0", label="pooled")
+    if search.best_index is not None:
+        ax.plot(search.best_index, pooled[search.best_index], "k*", ms=13, label="selected")
+    ax.set_xticks(range(len(pooled)), [str(candidate.degree) for candidate in search.candidates])
+    ax.set(xlabel="degree", ylabel="held-out mean squared error", yscale="log")
+    ax.legend()
+    return ax
+
+
+def degree_curves(search: DegreeSearchResult, samples: Samples, ax: Axes | None = None, *, output: int = 0) -> Axes:
+    """The lowest, the selected and the highest degree on a segment, against the observations.
+
+    Each curve is fitted to all of `samples`, with the search's penalty and solver.
+    """
+    spaces = [candidate.space for candidate in search.candidates if candidate.space]
+    if not spaces or spaces[0].dimensions != (1,):
+        raise ValueError("Curves can be drawn only for a search on a segment, BezierSpace.simplex(1, ...).")
+    settings, grid = search.candidates[0].validation.settings, np.linspace(0, 1, 400)
+    solver, penalty = DenseLeastSquares(**settings["solver"]), QuadraticPenalty(**settings["penalty"])
+    spaces.sort(key=lambda space: space.n_controls)
+    styles = {spaces[0]: ("lowest", "C0--"), spaces[-1]: ("highest", "C3:"), search.best_space: ("selected", "C1-")}
+    ax = _axes(ax)
+    counted = samples.weights > 0
+    ax.plot(samples.points.parameters[counted, 1], samples.values[counted, output], "k.", label="observations")
+    for space in dict.fromkeys(space for space in spaces if space in styles):
+        role, style = styles[space]
+        values = fit(space, samples, solver=solver, penalty=penalty).model(to_barycentric(grid))[:, output]
+        ax.plot(grid, values, style, lw=2, label=f"degree {space.degrees[0]} ({role})")
+    ax.set(xlabel="position on the segment", ylabel="value")
+    ax.legend()
     return ax

@@ -18,7 +18,7 @@ pub fn exception(error: Error) -> PyErr {
 }
 
 /// `(threads, names of X's columns, progress callback)`.
-#[derive(FromPyObject)]
+#[derive(FromPyObject, Default)]
 pub struct Context(Option<usize>, Option<Py<PyAny>>, Option<Py<PyAny>>);
 
 impl Context {

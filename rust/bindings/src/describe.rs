@@ -16,6 +16,8 @@ macro_rules! dict {
     }};
 }
 
+pub(crate) use dict;
+
 pub fn kind(model: &eikg_core::Model) -> &'static str {
     match model {
         eikg_core::Model::Regressor(_) => "regressor",
@@ -23,6 +25,7 @@ pub fn kind(model: &eikg_core::Model) -> &'static str {
         eikg_core::Model::Cascade(_) => "cascade",
         eikg_core::Model::CascadeSearch(_) => "cascade_search",
         eikg_core::Model::Stack(_) => "stack",
+eikg_core::Model::Bezier(_) => "bezier",
     }
 }
 
@@ -94,6 +97,12 @@ pub fn attributes<'py>(py: Python<'py>, model: &eikg_core::Model) -> PyResult<Bo
             all.update(search(py, &steps[steps.len() - 1], cascade)?.as_mapping())?;
             all
         }
+        eikg_core::Model::Bezier(model) => dict!(py,
+            dimensions: model.space.dimensions(),
+            degrees: model.space.degrees(),
+            members: model.members.iter().map(|controls| PyArray1::from_slice(py, controls)).collect::<Vec<_>>(),
+            bounds: model.domain.as_ref().map(|domain| &domain.bounds),
+        ),
         eikg_core::Model::Stack(model) => {
             let inner = |search: &RegressorSearch| Model(eikg_core::Model::RegressorSearch(search.clone()));
             let kept = model.ranking[..model.selected.len()].iter();

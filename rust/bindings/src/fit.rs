@@ -3,41 +3,17 @@
 use eikg_core::{
     Cascade, CascadeSearch, Combinations, Regressor, RegressorSearch, Rows, Scoring, Search, Stack,
 };
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::arrays::Arrays;
-use crate::call::{Context, exception};
+use crate::call::Context;
+use crate::folds::Folds;
 use crate::model::Model;
 
-type Positions<'py> = PyReadonlyArray1<'py, usize>;
 /// The model, its arrays of out-of-fold values, and the columns that underflowed.
 type Fitted<'py> = PyResult<(Model, Vec<Bound<'py, PyArray1<f64>>>, Vec<usize>)>;
-
-#[pyclass(frozen, module = "eikg._core")]
-pub struct Folds(eikg_core::Folds);
-
-#[pymethods]
-impl Folds {
-    #[staticmethod]
-    fn contiguous(rows: usize, count: usize) -> PyResult<Self> {
-        eikg_core::Folds::contiguous(rows, count).map(Self).map_err(exception)
-    }
-
-    #[staticmethod]
-    fn shuffled(order: Positions<'_>, count: usize) -> PyResult<Self> {
-        eikg_core::Folds::shuffled(order.as_slice()?, count).map(Self).map_err(exception)
-    }
-
-    #[staticmethod]
-    fn from_splits(rows: usize, splits: Vec<(Positions<'_>, Positions<'_>)>) -> PyResult<Self> {
-        let splits = splits.iter().map(|(train, test)| Ok((train.as_slice()?, test.as_slice()?)));
-        eikg_core::Folds::from_splits(rows, &splits.collect::<PyResult<Vec<_>>>()?)
-            .map(Self)
-            .map_err(exception)
-    }
-}
 
 /// The fields of [`eikg_core::Settings`], in order.
 #[derive(FromPyObject)]

@@ -2,7 +2,10 @@
 //! its errors into exceptions.
 
 mod arrays;
+mod bezier;
 mod call;
+mod folds;
+mod metrics;
 mod describe;
 mod fit;
 mod model;
@@ -12,11 +15,16 @@ mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::fit::{
-        Folds, fit_cascade, fit_cascade_search, fit_regressor, fit_regressor_search, fit_stack,
+    use crate::fit::{fit_cascade, fit_cascade_search, fit_regressor, fit_regressor_search, fit_stack,
     };
     #[pymodule_export]
-    use crate::model::{Agreement, Model};
+    use crate::model::Model;
+#[pymodule_export]
+use crate::bezier::{Space, barycentric, column_bounds, cross_validate_bezier};
+#[pymodule_export]
+use crate::folds::Folds;
+#[pymodule_export]
+use crate::metrics::{Agreement, check_weights, errors, pooled_errors};
 
     #[pyfunction]
     fn set_lapack_folder(folder: std::path::PathBuf) {

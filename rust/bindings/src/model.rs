@@ -1,4 +1,4 @@
-//! A fitted model, and the agreement of predictions with targets, as Python objects.
+//! A fitted model as a Python object.
 
 use eikg_core::{Saved, Scores};
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods};
@@ -6,7 +6,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
-use crate::arrays::{Arrays, table};
+use crate::arrays::table;
 use crate::call::{Context, exception};
 
 #[pyclass(frozen, module = "eikg._core")]
@@ -23,6 +23,11 @@ impl Model {
     }
 
     #[getter]
+    fn outputs(&self) -> usize {
+        self.0.predictor().outputs()
+    }
+
+    #[getter]
     fn kind(&self) -> &'static str {
         crate::describe::kind(&self.0)
     }
@@ -36,7 +41,7 @@ impl Model {
         let (py, x) = (x.py(), table(x)?);
         // NumPy asks for huge pages, so it allocates large results faster than we can.
         // SAFETY: the array is returned only after `predict_into` has written every value.
-        let values = unsafe { PyArray1::<f64>::new(py, x.rows(), false) };
+        let values = unsafe { PyArray1::<f64>::new(py, x.rows() * self.outputs(), false) };
         // SAFETY: nothing else refers to the new array.
         let out = unsafe { values.as_slice_mut() }?;
         let notes = context.run(py, || self.0.predictor().predict_into(&x, out))?;
@@ -103,23 +108,3 @@ impl Model {
     }
 }
 
-#[pyclass(frozen, module = "eikg._core")]
-pub struct Agreement(eikg_core::Agreement);
-
-#[pymethods]
-impl Agreement {
-    /// From `(predictions, targets, weights)`. `None` where no row has any weight.
-    #[staticmethod]
-    fn measure(py: Python<'_>, data: Arrays<'_>, context: Context) -> PyResult<Option<Self>> {
-        let rows = data.rows()?;
-        Ok(context.run(py, || eikg_core::Agreement::measure(&rows))?.map(Self))
-    }
-
-    fn mse(&self) -> f64 {
-        self.0.mse()
-    }
-
-    fn r2(&self) -> f64 {
-        self.0.r2()
-    }
-}

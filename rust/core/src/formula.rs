@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use crate::error::{Result, ensure};
 use crate::model::Model;
 use crate::networks::{Cascade, CascadeSearch, Stack};
+use crate::predict::Forward;
 use crate::regressor::{Curve, Predictor};
 use crate::search::RegressorSearch;
 
@@ -13,7 +14,7 @@ const TERMS_PER_LINE: usize = 2;
 const MAX_LINES_PER_SUM: usize = 50;
 
 /// A number with all the digits that bring it back exactly.
-fn number(value: f64) -> String {
+pub(crate) fn number(value: f64) -> String {
     format!("{value:?}")
 }
 
@@ -102,7 +103,7 @@ impl Writer<'_> {
     }
 
     fn cascade(&mut self, cascade: &Cascade, inputs: &[String]) -> String {
-        let last = &cascade.layers[cascade.layers.len() - 1].predictor.curve;
+        let last = cascade.last_curve();
         let (mut output, mut anchor) = (String::new(), String::new());
         for (layer, number_of_layer) in cascade.layers.iter().zip(1..) {
             self.comment(&format!("layer {number_of_layer}"));
@@ -175,6 +176,7 @@ impl Model {
                 writer.cascade(cascade, inputs)
             }
             Self::Stack(stack) => writer.stack(stack, inputs),
+Self::Bezier(bezier) => bezier.write_formula(&mut writer, inputs)?,
         };
         Ok(format!("{}y = {value}", writer.text))
     }

@@ -16,6 +16,8 @@
 
 #![warn(missing_docs)]
 
+pub mod bezier;
+mod counting;
 mod error;
 mod features;
 mod formula;
@@ -37,13 +39,13 @@ mod summary;
 
 pub use error::{ColumnLabel, Error, Result};
 pub use linalg::set_lapack_folder;
-pub use metrics::Agreement;
+pub use metrics::{Agreement, Errors, PooledErrors};
 pub use model::Model;
 pub use networks::{Candidate, Cascade, CascadeSearch, Combinations, MAX_LAYERS, Stack, StackHeldOut};
 pub use pass::Driver;
 pub use predict::{Notes, Predict};
 pub use regressor::{MAX_DEGREE, Regressor, Report, Settings, Spectrum};
-pub use rows::{Column, Folds, Kind, Rows, Table};
+pub use rows::{Column, Folds, Kind, Rows, Table, check_weights};
 pub use runtime::{Observer, Options, run};
 pub use saved::{FORMAT_VERSION, Saved};
 pub use search::{RegressorSearch, Residuals, Scores, Scoring, Search};

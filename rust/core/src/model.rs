@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
+use crate::bezier::Bezier;
+use crate::error::{Error, Result};
 use crate::networks::{Cascade, CascadeSearch, Stack};
-use crate::predict::{Predict, map_rows};
-use crate::regressor::{Curve, Regressor};
+use crate::predict::{Forward, Predict, run_forward};
+use crate::regressor::Regressor;
 use crate::rows::Table;
 use crate::search::{RegressorSearch, Residuals, Scores};
-use crate::simd::all_finite;
 
 /// A fitted model of any kind.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -20,6 +20,7 @@ pub enum Model {
     Cascade(Cascade),
     CascadeSearch(CascadeSearch),
     Stack(Stack),
+    Bezier(Bezier),
 }
 
 impl Model {
@@ -28,6 +29,7 @@ impl Model {
         match self {
             Self::Cascade(cascade) | Self::CascadeSearch(CascadeSearch { cascade, .. }) => cascade,
             Self::Stack(stack) => stack,
+Self::Bezier(bezier) => bezier,
             Self::Regressor(regressor) | Self::RegressorSearch(RegressorSearch { regressor, .. }) => {
                 regressor
             }
@@ -37,7 +39,7 @@ impl Model {
     /// The held-out errors, for a model that has them.
     pub fn residuals(&self) -> Option<&Residuals> {
         match self {
-            Self::Regressor(_) | Self::Cascade(_) => None,
+            Self::Regressor(_) | Self::Cascade(_) | Self::Bezier(_) => None,
             Self::RegressorSearch(search) => Some(&search.residuals),
             Self::CascadeSearch(search) => Some(&search.residuals),
             Self::Stack(stack) => Some(&stack.second_level.residuals),
@@ -47,43 +49,32 @@ impl Model {
     /// The scores of its first degree search, for a model that made one.
     pub fn scores(&self) -> Option<&Scores> {
         match self {
-            Self::Regressor(_) | Self::Cascade(_) => None,
+            Self::Regressor(_) | Self::Cascade(_) | Self::Bezier(_) => None,
             Self::RegressorSearch(search) => Some(&search.scores),
             Self::CascadeSearch(search) => search.scores.first(),
             Self::Stack(stack) => stack.selected.first().map(|search| &search.scores),
         }
     }
 
-    /// The curve of the last regressor.
-    fn last_curve(&self) -> Result<&Curve> {
-        let last = match self {
-            Self::Regressor(regressor) | Self::RegressorSearch(RegressorSearch { regressor, .. }) => {
-                regressor
-            }
-            Self::Cascade(cascade) | Self::CascadeSearch(CascadeSearch { cascade, .. }) => {
-                &cascade.layers[cascade.layers.len() - 1]
-            }
-            Self::Stack(stack) => &stack.second_level.regressor,
-        };
-        Ok(&last.predictor.curve)
+    fn with_one_latent(&self) -> Result<&dyn Forward> {
+        match self {
+            Self::Regressor(regressor) | Self::RegressorSearch(RegressorSearch { regressor, .. }) => Ok(regressor),
+            Self::Cascade(cascade) | Self::CascadeSearch(CascadeSearch { cascade, .. }) => Ok(cascade),
+            Self::Stack(stack) => Ok(stack),
+            _ => Err(Error::Invalid("This model has no single latent.".into())),
+        }
     }
 
     /// Each row's standardised latent in the last regressor.
     pub fn latent(&self, x: &Table) -> Result<Vec<f64>> {
-        self.last_curve()?;
-        let (model, mut out) = (self.predictor(), vec![0.0; x.rows()]);
-        map_rows(x, model.width(), model.row_cost(), 1, &mut out, |block, scratch, out| {
-            model.predict_block(block, scratch);
-            let lanes = scratch.lanes.get();
-            out.copy_from_slice(&lanes.latent[..out.len()]);
-            all_finite(lanes.value).then_some(0)
-        })?;
+        let mut out = vec![0.0; x.rows()];
+        run_forward(self.with_one_latent()?, x, &mut out, |lanes| lanes.latent)?;
         Ok(out)
     }
 
     /// The last regressor's prediction at these values of its latent.
     pub fn curve(&self, latent: &[f64]) -> Result<Vec<f64>> {
-        let curve = self.last_curve()?;
+        let curve = self.with_one_latent()?.last_curve();
         Ok(latent.iter().map(|&u| curve.evaluate(pulp::Scalar::new(), [u], None).bounded[0]).collect())
     }
 
@@ -95,6 +86,7 @@ impl Model {
             Self::Cascade(cascade) => cascade.is_consistent(),
             Self::CascadeSearch(search) => search.is_consistent(),
             Self::Stack(stack) => stack.is_consistent(),
+Self::Bezier(bezier) => bezier.is_consistent(),
         }
     }
 }

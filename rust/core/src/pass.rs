@@ -14,7 +14,7 @@ use crate::rows::{BLOCK_ROWS, Chunk, Folds, Rows};
 use crate::runtime::{self, unpoisoned};
 
 /// The same computation for each of several jobs (folds, candidates), over all rows.
-pub trait Pass: Serialize + DeserializeOwned + Sync {
+pub trait Pass: Sync {
     /// What one job learns from some rows.
     type Summary: Serialize + DeserializeOwned + Send;
 
@@ -36,6 +36,11 @@ pub trait Pass: Serialize + DeserializeOwned + Sync {
     fn merge(&self, earlier: Self::Summary, later: Self::Summary) -> Self::Summary;
 }
 
+/// A pass that can be sent to wherever the rows are.
+pub trait Portable: Pass + Serialize + DeserializeOwned {}
+
+impl<P: Pass + Serialize + DeserializeOwned> Portable for P {}
+
 /// One summary per job; `None` where a job saw no row of positive weight.
 pub type Summaries<P> = Vec<Option<<P as Pass>::Summary>>;
 
@@ -48,7 +53,7 @@ pub trait Driver {
     fn in_memory(&self) -> Option<&Rows<'_>>;
 
     /// Runs one pass over all rows.
-    fn run<P: Pass>(&self, folds: &Folds, pass: &P) -> Result<Summaries<P>>;
+    fn run<P: Portable>(&self, folds: &Folds, pass: &P) -> Result<Summaries<P>>;
 }
 
 /// Jobs that share the loading of a block, yet whose accumulators stay in cache together.
@@ -101,7 +106,14 @@ impl Driver for Rows<'_> {
         Some(self)
     }
 
-    fn run<P: Pass>(&self, folds: &Folds, pass: &P) -> Result<Summaries<P>> {
+    fn run<P: Portable>(&self, folds: &Folds, pass: &P) -> Result<Summaries<P>> {
+        self.run_here(folds, pass)
+    }
+}
+
+impl Rows<'_> {
+    /// Runs a pass on this process's threads.
+    pub(crate) fn run_here<P: Pass>(&self, folds: &Folds, pass: &P) -> Result<Summaries<P>> {
         let (rows, jobs) = (self.count(), pass.jobs());
         let covered = folds.rows().unwrap_or(usize::MAX);
         ensure!(self.offset + rows <= covered, "The folds were made for {covered} rows, but there are more.");

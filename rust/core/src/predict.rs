@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use crate::error::{Error, Result, ensure};
-use crate::features::Scratch;
+use crate::features::{LanesMut, Scratch};
+use crate::regressor::Curve;
 use crate::rows::{BLOCK_ROWS, Block, Picks, Table};
 use crate::runtime::{self, unpoisoned};
 use crate::simd::{all_finite, vectorised};
@@ -23,83 +24,96 @@ pub trait Predict: Sync {
     /// The number of features.
     fn width(&self) -> usize;
 
-    /// The cost of one row, in multiply-adds.
-    #[doc(hidden)]
-    fn row_cost(&self) -> usize;
-
-    /// Fills the value and moved lanes. A row with a NaN or infinity must not get a finite value.
-    #[doc(hidden)]
-    fn predict_block(&self, x: &Block, scratch: &mut Scratch);
-
-    /// Writes one prediction per row of `x`.
-    fn predict_into(&self, x: &Table, out: &mut [f64]) -> Result<Notes> {
-        map_rows(x, self.width(), self.row_cost(), 1, out, |block, scratch, out| {
-            self.predict_block(block, scratch);
-            let lanes = scratch.lanes.get();
-            out.copy_from_slice(&lanes.value[..out.len()]);
-            let moved = &lanes.moved[..out.len()];
-            all_finite(lanes.value)
-                .then(|| vectorised!(_simd => moved.iter().filter(|&&excess| excess > 0.0).count()))
-        })
+    /// The number of values per row.
+    fn outputs(&self) -> usize {
+        1
     }
 
-    /// One prediction per row of `x`.
+    /// Writes the predictions for `x`, row by row.
+    fn predict_into(&self, x: &Table, out: &mut [f64]) -> Result<Notes>;
+
+    /// The predictions for `x`, row by row.
     fn predict(&self, x: &Table) -> Result<Vec<f64>> {
-        let mut out = vec![0.0; x.rows()];
+        let mut out = vec![0.0; x.rows() * self.outputs()];
         self.predict_into(x, &mut out)?;
         Ok(out)
     }
 }
 
+/// A model made of regressors, which predicts through the lanes of a [`Scratch`].
+pub trait Forward: Sync {
+    fn features(&self) -> usize;
+
+    /// The cost of one row, in multiply-adds.
+    fn row_cost(&self) -> usize;
+
+    /// The curve of the last regressor.
+    fn last_curve(&self) -> &Curve;
+
+    /// Fills the lanes. A row with a NaN or an infinity must not get a finite value.
+    fn predict_block(&self, x: &Block, scratch: &mut Scratch);
+}
+
+/// Writes each row's value in the lane that `lane` picks.
+pub(crate) fn run_forward(model: &dyn Forward, x: &Table, out: &mut [f64], lane: for<'a> fn(&'a LanesMut) -> &'a [f64]) -> Result<Notes> {
+    map_rows(x, model.features(), model.row_cost(), 1, out, |block, scratch: &mut Scratch, out, notes| {
+        scratch.watch_underflow = true;
+        model.predict_block(block, scratch);
+        let lanes = scratch.lanes.get();
+        out.copy_from_slice(&lane(&lanes)[..out.len()]);
+        let moved = &lanes.moved[..out.len()];
+        notes.bounded += vectorised!(_simd => moved.iter().filter(|&&excess| excess > 0.0).count());
+        notes.underflowed.append(&mut scratch.underflowed);
+        all_finite(lanes.value)
+    })
+}
+
+impl<M: Forward> Predict for M {
+    fn width(&self) -> usize {
+        self.features()
+    }
+
+    fn predict_into(&self, x: &Table, out: &mut [f64]) -> Result<Notes> {
+        run_forward(self, x, out, |lanes| lanes.value)
+    }
+}
+
 /// Fills `out`, which has `outputs` values per row of `x`, block by block and in parallel. `fill`
-/// returns the number of rows that it bounded, or `None` where a value is not finite.
-pub(crate) fn map_rows(
+/// has memory of type `S` to reuse, and returns whether all its values are finite.
+pub(crate) fn map_rows<S: Default>(
     x: &Table,
     width: usize,
     row_cost: usize,
     outputs: usize,
     out: &mut [f64],
-    fill: impl Fn(&Block, &mut Scratch, &mut [f64]) -> Option<usize> + Sync,
+    fill: impl Fn(&Block, &mut S, &mut [f64], &mut Notes) -> bool + Sync,
 ) -> Result<Notes> {
-    ensure!(
-        x.width() == width,
-        "X has {} features, but the model is expecting {width} features as input.",
-        x.width()
-    );
-    ensure!(
-        out.len() == x.rows() * outputs,
-        "row mismatch: X has {} rows, and the output has {} values.",
-        x.rows(),
-        out.len()
-    );
+    ensure!(x.width() == width, "X has {} features, but the model is expecting {width} features as input.", x.width());
+    ensure!(out.len() == x.rows() * outputs, "row mismatch: X has {} rows, and the output has {} values.", x.rows(), out.len());
     let run = |first: usize, out: &mut [f64]| {
-        let (mut block, mut bounded) = (Block::default(), 0);
-        let mut scratch = Scratch { watch_underflow: true, ..Scratch::default() };
+        let (mut block, mut scratch, mut notes) = (Block::default(), S::default(), Notes::default());
         for (index, out) in out.chunks_mut(BLOCK_ROWS * outputs).enumerate() {
             let (start, len) = (first + index * BLOCK_ROWS, out.len() / outputs);
             x.load(Picks::Run { start, len }, &mut block);
-            let Some(count) = fill(&block, &mut scratch, out) else {
+            if !fill(&block, &mut scratch, out, &mut notes) {
                 x.check_finite("X", start..start + len)?;
                 let row = start + out.iter().position(|value| !value.is_finite()).unwrap_or(0) / outputs;
                 return Err(Error::Overflow(format!(
                     "the prediction for row {row} exceeds float64. Check that row for values far outside \
                      the training range, or lower the degree."
                 )));
-            };
-            bounded += count;
+            }
         }
-        Ok(Notes { bounded, underflowed: scratch.underflowed })
+        Ok(notes)
     };
 
-    let row_cost = row_cost + 8 * width;
-    let task_rows = (1_000_000 / row_cost).next_multiple_of(BLOCK_ROWS).max(BLOCK_ROWS);
+    let row_cost = row_cost + 8 * width + 1;
+    let task_rows = (1_000_000 / row_cost).next_multiple_of(BLOCK_ROWS).max(8 * BLOCK_ROWS);
     if x.rows() <= task_rows {
         return run(0, out);
     }
     let pieces: Vec<_> = out.chunks_mut(task_rows * outputs).map(Mutex::new).collect();
-    let results = runtime::map(pieces.len(), task_rows * row_cost, |i| {
-        run(i * task_rows, &mut unpoisoned(pieces[i].lock()))
-    });
+    let results = runtime::map(pieces.len(), task_rows * row_cost, |i| run(i * task_rows, &mut unpoisoned(pieces[i].lock())));
     results.into_iter().try_fold(Notes::default(), |mut total, notes| {
         let mut notes = notes?;
         total.bounded += notes.bounded;

@@ -8,8 +8,8 @@ use super::layer::{Prefix, max_abs_scale, next_input};
 use crate::error::{Result, check_count};
 use crate::features::{Raw, Scratch};
 use crate::pass::Driver;
-use crate::predict::Predict;
-use crate::regressor::{MAX_DEGREE, Regressor, Settings};
+use crate::predict::{Forward, Predict};
+use crate::regressor::{Curve, MAX_DEGREE, Regressor, Settings};
 use crate::rows::{Block, Folds};
 use crate::runtime;
 use crate::summary::{Gathered, Summary, summarise_all, summarise_splits};
@@ -94,14 +94,18 @@ impl Cascade {
     }
 }
 
-impl Predict for Cascade {
-    fn width(&self) -> usize {
+impl Forward for Cascade {
+    fn features(&self) -> usize {
         self.base_scale.len()
     }
 
     fn row_cost(&self) -> usize {
         self.layers.iter().map(|layer| layer.row_cost() + 4 * self.width()).sum()
     }
+
+    fn last_curve(&self) -> &Curve {
+ self.layers[self.layers.len() - 1].last_curve()
+ }
 
     fn predict_block(&self, x: &Block, scratch: &mut Scratch) {
         let (last, earlier) = self.layers.split_last().expect("a cascade has a layer");

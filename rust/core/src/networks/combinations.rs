@@ -5,11 +5,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 use num_bigint::BigUint;
 
+use crate::counting::binomial;
 use crate::error::{Error, Result, ensure};
 use crate::search::Search;
-
-/// Counting stops at 2 to this power, so that refusing is quick however many features there are.
-const COUNTED_BITS: u64 = 1024;
 
 /// The subsets to try, and how many to keep.
 #[derive(Debug, Clone, Copy)]
@@ -22,13 +20,6 @@ pub struct Combinations {
     pub max_candidates: usize,
     /// The number of best subsets that go to the second level.
     pub top_k: usize,
-}
-
-fn binomial(width: usize, size: usize) -> Option<BigUint> {
-    let step = |product: BigUint, i: usize| {
-        Some(product * (width - i) / (i + 1)).filter(|next| next.bits() <= COUNTED_BITS)
-    };
-    (0..size.min(width - size)).try_fold(BigUint::from(1u8), step)
 }
 
 impl Combinations {

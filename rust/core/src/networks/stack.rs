@@ -10,8 +10,8 @@ use super::Combinations;
 use crate::error::{Result, ensure};
 use crate::features::{Inputs, Raw, Scratch};
 use crate::pass::Driver;
-use crate::predict::Predict;
-use crate::regressor::Fit;
+use crate::predict::{Forward, Predict};
+use crate::regressor::{Curve, Fit};
 use crate::rows::{Block, Columns, Rows};
 use crate::search::{Judge, RegressorSearch, Scores, Scoring, Search};
 use crate::summary::FoldSummaries;
@@ -216,8 +216,8 @@ impl Stack {
     }
 }
 
-impl Predict for Stack {
-    fn width(&self) -> usize {
+impl Forward for Stack {
+    fn features(&self) -> usize {
         self.width
     }
 
@@ -230,6 +230,10 @@ impl Predict for Stack {
                 .map(|search| search.regressor.row_cost())
                 .sum::<usize>()
     }
+
+    fn last_curve(&self) -> &Curve {
+ self.second_level.regressor.last_curve()
+ }
 
     fn predict_block(&self, x: &Block, scratch: &mut Scratch) {
         scratch.lanes.start(x.len());

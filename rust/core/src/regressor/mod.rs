@@ -17,7 +17,7 @@ pub use report::{Report, Spectrum};
 use crate::error::{Error, Result, check_count, check_non_negative};
 use crate::features::{Features, Inputs, Raw, Scratch};
 use crate::pass::Driver;
-use crate::predict::Predict;
+use crate::predict::{Forward, Predict};
 use crate::rows::{Block, Folds};
 use crate::runtime;
 use crate::summary::{Summary, summarise_all};
@@ -216,14 +216,18 @@ impl Regressor {
     }
 }
 
-impl Predict for Regressor {
-    fn width(&self) -> usize {
+impl Forward for Regressor {
+    fn features(&self) -> usize {
         self.predictor.latent.width()
     }
 
     fn row_cost(&self) -> usize {
         self.predictor.row_cost()
     }
+
+    fn last_curve(&self) -> &Curve {
+ &self.predictor.curve
+ }
 
     fn predict_block(&self, x: &Block, scratch: &mut Scratch) {
         self.predictor.apply(&mut Raw::ALL.build(x, 0, scratch));

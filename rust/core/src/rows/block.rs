@@ -78,6 +78,13 @@ impl Block {
         (0..self.width).all(|j| all_finite(self.column(j)))
     }
 
+    /// Writes as many rows as `out` holds, row-major.
+    pub fn write_rows(&self, out: &mut [f64]) {
+        for j in 0..self.width {
+            out.chunks_exact_mut(self.width).zip(self.column(j)).for_each(|(row, value)| row[j] = *value);
+        }
+    }
+
     pub fn copy_row(&mut self, from: usize, to: usize) {
         for j in 0..self.width {
             let column = self.column_mut(j);

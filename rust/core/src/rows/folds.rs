@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure};
 
 /// How rows are split for cross-validation.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -88,11 +88,7 @@ impl Folds {
     /// Any (training rows, test rows) pairs. Pairs that partition the rows cost no more than
     /// [`Folds::shuffled`]; others read the rows once per split.
     pub fn from_splits(rows: usize, splits: &[(&[usize], &[usize])]) -> Result<Self> {
-        ensure!(!splits.is_empty(), "cv gave no splits. If it is a generator, it is used up: pass a list.");
-        for (fold, (train, test)) in splits.iter().enumerate() {
-            let largest = train.iter().chain(*test).copied().max().unwrap_or(0);
-            ensure!(largest < rows, "cv split {fold} names row {largest}, but X has only {rows} rows.");
-        }
+check_splits(rows, splits)?;
         let trains_on_the_rest = |labels: &Vec<u32>| {
             let mut last_seen = vec![u32::MAX; rows];
             splits.iter().zip(0..).all(|((train, test), fold)| {
@@ -111,6 +107,22 @@ impl Folds {
             }
         };
         Ok(Self { splits: splits.len(), layout })
+    }
+
+    pub(crate) fn weightless(split: usize, side: &str) -> Error {
+        Error::Invalid(format!(
+            "Fold {split} has no {side} weight: it is empty, or every weight in it is zero. \
+             Use other folds, such as shuffled ones, or drop the rows of weight zero."
+        ))
+    }
+
+    /// The training weight of each split, after checking that both its sides have rows with weight.
+    pub fn training_weights(splits: &[(&[usize], &[usize])], weights: &[f64]) -> Result<Vec<f64>> {
+        check_splits(weights.len(), splits)?;
+        let total = |split: usize, rows: &[usize], side: &str| {
+            Some(rows.iter().map(|&row| weights[row]).sum()).filter(|&sum: &f64| sum > 0.0).ok_or_else(|| Self::weightless(split, side))
+        };
+        splits.iter().enumerate().map(|(i, (train, test))| total(i, test, "test").and(total(i, train, "training"))).collect()
     }
 
     /// Overlapping folds without the splits that train on no row that `counts`.
@@ -218,4 +230,13 @@ fn label<'a>(rows: usize, folds: impl Iterator<Item = &'a [usize]>) -> Option<Ve
         }
     }
     (!labels.contains(&u32::MAX)).then_some(labels)
+}
+
+fn check_splits(rows: usize, splits: &[(&[usize], &[usize])]) -> Result<()> {
+        ensure!(!splits.is_empty(), "cv gave no splits. If it is a generator, it is used up: pass a list.");
+        for (fold, (train, test)) in splits.iter().enumerate() {
+            let largest = train.iter().chain(*test).copied().max().unwrap_or(0);
+            ensure!(largest < rows, "cv split {fold} names row {largest}, but X has only {rows} rows.");
+        }
+Ok(())
 }

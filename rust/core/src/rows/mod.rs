@@ -8,7 +8,7 @@ mod table;
 mod transpose;
 
 pub(crate) use block::{BLOCK_ROWS, Block, Columns};
-pub use chunk::Rows;
+pub use chunk::{Rows, check_weights};
 pub(crate) use chunk::{Batch, Chunk};
 pub use folds::Folds;
 pub(crate) use folds::{Cells, scramble};

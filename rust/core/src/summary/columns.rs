@@ -130,22 +130,22 @@ pub struct FoldSummaries {
 
 impl FoldSummaries {
     pub fn new<F: Features>(driver: &impl Driver, folds: &Folds, features: &F) -> Result<Self> {
-        let mut cells = summarise_cells(driver, folds, features, 5)?;
+        Self::from_cells(summarise_cells(driver, folds, features, 5)?, folds)
+    }
+
+    /// From one summary per cell of `folds`.
+    pub fn from_cells(mut cells: Vec<Option<Summary>>, folds: &Folds) -> Result<Self> {
         if cells.iter().all(Option::is_none) {
             return Err(no_weight());
         }
-        let mut take =
-            |cell: usize, split: usize, side: &str| {
-                cells[cell].take().ok_or_else(|| Error::Invalid(format!(
-                "Fold {split} has no {side} weight: it is empty, or every sample_weight in it is zero. \
-                 Use other folds, such as shuffle=True, or drop the rows of weight zero."
-            )))
-            };
+        let mut take = |cell: usize, split: usize, side: &str| cells[cell].take().ok_or_else(|| Folds::weightless(split, side));
         let splits = 0..folds.count();
         let test =
             splits.clone().map(|split| take(folds.test(split), split, "test")).collect::<Result<Vec<_>>>()?;
         let (train, all) = if folds.is_partition() {
-            ensure!(test.len() > 1, "Fold 0 has no training weight: it tests every row. Use other folds.");
+            if test.len() < 2 {
+                return Err(Folds::weightless(0, "training"));
+            }
             all_but_each(&test)
         } else {
             let train =

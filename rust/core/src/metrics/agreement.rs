@@ -1,4 +1,4 @@
-//! How well predictions match their targets, for values of any size that float64 holds.
+//! R², from a summary that merges, so that it can be reduced over partitions.
 
 use std::ops::Range;
 
@@ -11,7 +11,6 @@ use crate::simd::vectorised;
 use crate::summary::{Route, Summary, summarise};
 
 /// Summarises `[y - x, y]`, where the one column of X holds the predictions.
-#[derive(Serialize, Deserialize)]
 struct ResidualPass;
 
 impl Pass for ResidualPass {
@@ -60,7 +59,7 @@ impl Agreement {
         if rows.width() != 1 || rows.y.width() != 1 {
             return Err(Error::Invalid("Predictions and targets must each have exactly one column.".into()));
         }
-        Ok(rows.run(&Folds::WHOLE, &ResidualPass)?.pop().flatten().map(Self))
+        Ok(rows.run_here(&Folds::WHOLE, &ResidualPass)?.pop().flatten().map(Self))
     }
 
     /// The agreement over both sets of rows.
@@ -71,14 +70,6 @@ impl Agreement {
     fn root_mean_square(&self) -> f64 {
         let residual = self.0.frames[0];
         self.0.deviations()[0].hypot(residual.origin) / residual.scale
-    }
-
-    /// The mean squared error.
-    pub fn mse(&self) -> f64 {
-        let residual = self.0.frames[0];
-        (self.0.factor.column_squares()[0] / self.0.weight + residual.origin.powi(2))
-            / residual.scale
-            / residual.scale
     }
 
     /// The coefficient of determination.

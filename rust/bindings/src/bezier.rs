@@ -1,0 +1,135 @@
+//! Bézier spaces, fits and cross-validation.
+
+use std::collections::BTreeMap;
+
+use eikg_core::bezier::{self, Bezier, BezierFit, Domain, FitOptions, MatrixReport, Status};
+use num_bigint::BigUint;
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::arrays::{Arrays, table};
+use crate::call::{Context, exception};
+use crate::describe::dict;
+use crate::folds::Splits;
+use crate::model::Model;
+
+type Values<'py> = Bound<'py, PyArray1<f64>>;
+/// The bounds, and whether the box sits in a simplex.
+type Placing = (Vec<[f64; 2]>, bool);
+/// A fold's fit, and its `(mse, mae, weight)`.
+type Fold<'py> = (Bound<'py, PyDict>, (f64, f64, f64));
+
+/// The fields of [`FitOptions`], in order.
+#[derive(FromPyObject)]
+pub struct Options(f64, f64, Option<f64>, bool, BTreeMap<usize, Vec<f64>>);
+
+impl From<Options> for FitOptions {
+    fn from(Options(ridge, smoothness, rcond, full_diagnostics, fixed): Options) -> Self {
+        Self { ridge, smoothness, rcond, full_diagnostics, fixed }
+    }
+}
+
+fn describe(py: Python<'_>, fit: BezierFit) -> PyResult<Bound<'_, PyDict>> {
+    let report = |report: &MatrixReport| {
+        let values = report.singular_values.as_ref().map(|values| PyArray1::from_slice(py, values));
+        (report.shape, report.rank, report.rank_threshold, values, report.condition_number)
+    };
+    Ok(dict!(py,
+        status: match fit.status {
+            Status::Solved => "solved",
+            Status::AllFixed => "all_fixed",
+            Status::DiagnosticFailure => "diagnostic_failure",
+            Status::NumericalFailure => "numerical_failure",
+        },
+        metrics: dict!(py,
+            data_loss: fit.data_loss,
+            ridge_penalty: fit.ridge_penalty,
+            smoothness_penalty: fit.smoothness_penalty,
+            objective: fit.objective(),
+            data_mse: fit.data_loss / fit.output_success.len() as f64,
+        ),
+        weight_sum: fit.weight_sum,
+        system: report(&fit.system),
+        data: report(&fit.data),
+        output_success: fit.output_success,
+        controls: fit.controls.into_pyarray(py),
+    ))
+}
+
+#[pyclass(frozen, module = "eikg._core")]
+pub struct Space(bezier::Space);
+
+#[pymethods]
+impl Space {
+    #[new]
+    fn new(dimensions: Vec<usize>, degrees: Vec<usize>) -> PyResult<Self> {
+        bezier::Space::new(&dimensions, &degrees).map(Self).map_err(exception)
+    }
+
+    #[getter]
+    fn controls(&self) -> BigUint {
+        self.0.controls().clone()
+    }
+
+    #[getter]
+    fn width(&self) -> usize {
+        self.0.width()
+    }
+
+    #[getter]
+    fn edge_count(&self) -> f64 {
+ self.0.edge_count().round()
+ }
+
+    fn control_index(&self, index: Vec<Vec<usize>>) -> PyResult<BigUint> {
+        self.0.control_index(&index).map_err(exception)
+    }
+
+    fn edges<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<usize>>> {
+        Ok(Context::default().run(py, || self.0.edges())?.into_flattened().into_pyarray(py))
+    }
+
+    fn basis<'py>(&self, points: &Bound<'py, PyAny>) -> PyResult<Values<'py>> {
+        let (py, points) = (points.py(), table(points)?);
+        Ok(Context::default().run(py, || self.0.basis_at(&points))?.into_pyarray(py))
+    }
+
+    fn model(&self, outputs: usize, members: Vec<PyReadonlyArray1<'_, f64>>, placing: Option<Placing>) -> PyResult<Model> {
+        let members = members.iter().map(|controls| controls.as_array().to_vec()).collect();
+        let model = Bezier::new(self.0.clone(), outputs, members).map_err(exception)?;
+        let domain = placing.map(|(bounds, in_simplex)| Domain { bounds, in_simplex });
+        Ok(Model(eikg_core::Model::Bezier(Bezier { domain, ..model })))
+    }
+
+    fn fit<'py>(&self, py: Python<'py>, data: Arrays<'py>, context: Context, options: Options) -> PyResult<Bound<'py, PyDict>> {
+        let rows = data.rows()?;
+        describe(py, context.run(py, || BezierFit::new(&self.0, &rows, &options.into()))?)
+    }
+}
+
+#[pyfunction]
+pub fn cross_validate_bezier<'py>(py: Python<'py>, spaces: Vec<Py<Space>>, data: Arrays<'py>, splits: Splits<'py>, options: Options) -> PyResult<Vec<Vec<Fold<'py>>>> {
+    let spaces: Vec<_> = spaces.iter().map(|space| space.get().0.clone()).collect();
+    let (rows, splits) = (data.rows()?, splits.slices()?);
+    let results = Context::default().run(py, || bezier::cross_validate(&spaces, &rows, &splits, &options.into()))?;
+    let fold = |bezier::FoldFit { fit, errors }| Ok((describe(py, fit)?, (errors.mse, errors.mae, errors.weight)));
+    results.into_iter().map(|folds| folds.into_iter().map(fold).collect()).collect()
+}
+
+/// Each column's range over the rows of positive weight or, once checked against them, `given`.
+#[pyfunction]
+pub fn column_bounds(x: &Bound<'_, PyAny>, weights: Option<&Bound<'_, PyAny>>, given: Option<Vec<[f64; 2]>>, context: Context) -> PyResult<Vec<[f64; 2]>> {
+    let (py, x, weights) = (x.py(), table(x)?, weights.map(table).transpose()?);
+    let counts = |row: usize| weights.as_ref().is_none_or(|weights| row >= weights.rows() || weights.get(row, 0) != 0.0);
+    context.run(py, || match given {
+        Some(bounds) => Domain { bounds: bounds.clone(), in_simplex: false }.require_inside(&x, counts).map(|()| bounds),
+        None => Domain::bounds_of(&x, counts),
+    })
+}
+
+#[pyfunction]
+pub fn barycentric<'py>(x: &Bound<'py, PyAny>, placing: Placing, context: Context) -> PyResult<Values<'py>> {
+    let (py, x, (bounds, in_simplex)) = (x.py(), table(x)?, placing);
+    Ok(context.run(py, || Domain { bounds, in_simplex }.points(&x))?.into_pyarray(py))
+}

@@ -1,0 +1,106 @@
+//! The factor of `[B y]`, where `B` is the Bernstein basis, from the same summaries as the regressors'.
+
+use ndarray::{Array2, Axis, concatenate, s};
+
+use super::Space;
+use super::basis::{Basis, BasisScratch};
+use crate::error::Result;
+use crate::linalg::{Factor, unit_scale};
+use crate::pass::Pass;
+use crate::rows::{Cells, Chunk, Folds, Rows, check_weights};
+use crate::summary::{FoldSummaries, Route, Summary, summarise};
+
+/// A ratio of weights beyond which the lighter rows' squares could underflow in a summary.
+const ORDINARY_WEIGHT_RATIO: f64 = 1e100;
+
+/// Summarises the basis and the values in each cell.
+struct BasisPass<'a> {
+    basis: &'a Basis,
+    cells: usize,
+}
+
+impl Pass for BasisPass<'_> {
+    type Summary = Summary;
+
+    fn jobs(&self) -> usize {
+        self.cells
+    }
+
+    fn row_cost(&self) -> usize {
+        (self.basis.size() + 6).pow(2)
+    }
+
+    fn least_rows(&self) -> usize {
+        32 * self.basis.size()
+    }
+
+    fn run(&self, jobs: std::ops::Range<usize>, chunk: &Chunk) -> Result<Vec<Option<Summary>>> {
+        let mut scratch = BasisScratch::default();
+        // The basis sums to 1, like the column that centres a summary, so cross-products cannot serve.
+        summarise(chunk, &jobs.map(Cells::Only).collect::<Vec<_>>(), Route::Householder, |_, batch, add| {
+            self.basis.evaluate(&batch.x, &mut scratch);
+            add((&scratch.values).into());
+        })
+    }
+
+    fn merge(&self, earlier: Summary, later: Summary) -> Summary {
+        earlier.merge(later)
+    }
+}
+
+/// Checked samples, with their values and weights at hand.
+pub(super) struct Samples<'a> {
+    pub rows: &'a Rows<'a>,
+    pub weights: Vec<f64>,
+    /// The largest distance of a factor's coordinates from summing to 1.
+    pub drift: f64,
+}
+
+impl<'a> Samples<'a> {
+    pub fn new(space: &Space, rows: &'a Rows<'a>) -> Result<Self> {
+        let drift = space.check_points(&rows.x)?;
+        rows.y.require_finite("y")?;
+        let weights: Vec<_> = (0..rows.count()).map(|row| rows.weight(row)).collect();
+        check_weights(&weights)?;
+        Ok(Self { rows, weights, drift })
+    }
+}
+
+/// Whether some positive weights are too far below the largest for one summary to hold them all.
+pub(super) fn are_extreme(weights: &[f64]) -> bool {
+    let largest = weights.iter().fold(0.0, |largest, weight| weight.max(largest));
+    weights.iter().any(|&weight| weight > 0.0 && weight < largest / ORDINARY_WEIGHT_RATIO)
+}
+
+/// A factor of the rows `√(w / W) [B y]`, with each output multiplied by its scale.
+pub(super) struct Design {
+    pub factor: Array2<f64>,
+    pub scales: Vec<f64>,
+}
+
+impl Design {
+    fn new(summary: &Summary, controls: usize) -> Self {
+        let (mut factor, root) = (summary.uncentred(), summary.weight.sqrt());
+        let by = |j: usize| if j < controls { 1.0 / summary.frames[j].scale / root } else { 1.0 / root };
+        factor.scale_columns(&(0..factor.width()).map(by).collect::<Vec<_>>());
+        Self { factor: factor.view().to_owned(), scales: summary.frames[controls..].iter().map(|frame| frame.scale).collect() }
+    }
+
+    /// One design per split of `folds`, or the one of all rows where there are no splits.
+    pub fn gather(basis: &Basis, rows: &Rows, weights: &[f64], folds: &Folds) -> Result<Vec<Self>> {
+        let scale = unit_scale(weights.iter().fold(0.0, |largest, weight| weight.max(largest)));
+        let scaled: Vec<_> = weights.iter().map(|weight| weight * scale).collect();
+        let rows = Rows { weights: scaled.iter().any(|&weight| weight != 1.0).then(|| scaled[..].into()), ..rows.clone() };
+        let cells = rows.run_here(folds, &BasisPass { basis, cells: folds.cell_count() })?;
+        let summaries = if folds.count() == 0 { cells.into_iter().flatten().collect() } else { FoldSummaries::from_cells(cells, folds)?.train };
+        Ok(summaries.iter().map(|summary| Self::new(summary, basis.size())).collect())
+    }
+
+    /// The design of a lower degree, whose basis is this one's times `elevation`.
+    pub fn lowered(&self, elevation: &Array2<f64>) -> Self {
+        let (basis, values) = (self.factor.slice(s![.., ..elevation.nrows()]), self.factor.slice(s![.., elevation.nrows()..]));
+        let rows = concatenate![Axis(1), basis.dot(elevation), values];
+        let factor = Factor::of_rows(rows.ncols(), rows.iter().copied().collect());
+        Self { factor: factor.view().to_owned(), scales: self.scales.clone() }
+    }
+}

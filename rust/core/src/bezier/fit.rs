@@ -1,0 +1,222 @@
+//! The penalised least-squares fit of a Bézier model's controls.
+
+use std::collections::BTreeMap;
+
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+
+use super::Space;
+use super::design::{Design, Samples, are_extreme};
+use super::validate::errors_on;
+use crate::error::{Error, Result, check_non_negative, ensure};
+use crate::linalg::{EPS, Svd, singular_values, unit_scale};
+use crate::rows::{Folds, Rows};
+use crate::runtime;
+use crate::solve::Directions;
+
+/// The penalties, the constraints and the solver's settings.
+#[derive(Debug, Clone, Default)]
+pub struct FitOptions {
+    /// The weight of the controls' sum of squares.
+    pub ridge: f64,
+    /// The weight of the squared differences between neighbouring controls.
+    pub smoothness: f64,
+    /// Singular values up to this share of the largest count as zero. `None` is `EPS * max(M, N)`.
+    pub rcond: Option<f64>,
+    /// Whether to report on the data rows alone even where there are penalty rows.
+    pub full_diagnostics: bool,
+    /// Controls that are given, by row.
+    pub fixed: BTreeMap<usize, Vec<f64>>,
+}
+
+/// How a fit ended.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Status {
+    /// The least-squares optimum was found.
+    Solved,
+    /// There was nothing to solve for.
+    AllFixed,
+    /// The extra SVD of the full diagnostics failed.
+    DiagnosticFailure,
+    /// A solution or a metric is not finite.
+    NumericalFailure,
+}
+
+/// What is known of a matrix. `None` is what was not computed.
+#[derive(Debug, Clone, Default)]
+#[allow(missing_docs)]
+pub struct MatrixReport {
+    pub shape: (usize, usize),
+    pub rank: Option<usize>,
+    pub rank_threshold: Option<f64>,
+    pub singular_values: Option<Vec<f64>>,
+    pub condition_number: Option<f64>,
+}
+
+/// A fit's controls, the terms of its objective, and its diagnostics.
+#[derive(Debug, Clone)]
+#[allow(missing_docs)]
+pub struct BezierFit {
+    /// Controls by outputs, row-major.
+    pub controls: Vec<f64>,
+    pub status: Status,
+    pub data_loss: f64,
+    pub ridge_penalty: f64,
+    pub smoothness_penalty: f64,
+    pub weight_sum: f64,
+    /// Whether each output's solution is finite. Where it is not, its free controls are 0.
+    pub output_success: Vec<bool>,
+    /// Of the free columns with the penalty rows, and without them.
+    pub system: MatrixReport,
+    pub data: MatrixReport,
+}
+
+impl FitOptions {
+    fn cutoff(&self, (rows, columns): (usize, usize)) -> f64 {
+        match self.rcond {
+            None => EPS * rows.max(columns) as f64,
+            // As LAPACK's gelsd reads them.
+            Some(rcond) if rcond <= 0.0 || rcond >= 1.0 => EPS / 2.0,
+            Some(rcond) => rcond,
+        }
+    }
+
+    fn report(&self, shape: (usize, usize), mut values: Vec<f64>) -> MatrixReport {
+        values.resize(shape.0.min(shape.1), 0.0);
+        let threshold = values.first().map(|largest| self.cutoff(shape) * largest);
+        let rank = values.iter().filter(|&&value| Some(value) > threshold).count();
+        let condition = |largest: &f64| if rank < shape.1 { f64::INFINITY } else { largest / values[rank - 1] };
+        let condition_number = values.first().map(condition);
+        MatrixReport { shape, rank: Some(rank), rank_threshold: threshold, condition_number, singular_values: threshold.map(|_| values) }
+    }
+}
+
+/// A space and options that suit each other and the machine.
+pub(super) struct Problem<'a> {
+    pub space: &'a Space,
+    options: &'a FitOptions,
+    edges: Vec<[usize; 2]>,
+}
+
+impl<'a> Problem<'a> {
+    pub fn check(space: &Space, options: &FitOptions, rows: &Rows, splits: usize) -> Result<()> {
+        check_non_negative("ridge", options.ridge)?;
+        check_non_negative("smoothness", options.smoothness)?;
+        check_non_negative("rcond", options.rcond.unwrap_or(0.0))?;
+        let (size, outputs) = (space.size(), rows.y.width());
+        for (&row, values) in &options.fixed {
+            ensure!((row as f64) < size, "Fixed control {row} is out of range: the space has n_controls={size}, numbered from 0.");
+            ensure!(values.len() == outputs, "Fixed control {row} has {} values, but the samples have {outputs} output(s).", values.len());
+            ensure!(values.iter().all(|value| value.is_finite()), "Fixed control {row} must be finite, got {values:?}.");
+        }
+        let penalty_rows = [(options.ridge, size), (options.smoothness, space.edge_count())];
+        let penalty_rows: f64 = penalty_rows.iter().filter(|(weight, _)| *weight > 0.0).map(|(_, rows)| rows).sum();
+        let width = size + outputs as f64;
+        space.require_memory(width * (width.min(rows.count() as f64) * (12 + 6 * splits) as f64 + 6.0 * penalty_rows))
+    }
+
+    pub fn new(space: &'a Space, options: &'a FitOptions) -> Result<Self> {
+        Ok(Self { space, options, edges: if options.smoothness > 0.0 { space.edges()? } else { Vec::new() } })
+    }
+
+    /// The design's rows over the penalties', in all the controls.
+    fn stack(&self, basis: ArrayView2<f64>) -> Array2<f64> {
+        let (rows, size) = basis.dim();
+        let (smooth, ridge) = (self.options.smoothness.sqrt(), self.options.ridge.sqrt());
+        let mut system = Array2::zeros((rows + self.edges.len() + if ridge > 0.0 { size } else { 0 }, size));
+        system.slice_mut(s![..rows, ..]).assign(&basis);
+        for (i, &[p, q]) in self.edges.iter().enumerate() {
+            (system[[rows + i, p]], system[[rows + i, q]]) = (smooth, -smooth);
+        }
+        system.slice_mut(s![rows + self.edges.len().., ..]).diag_mut().fill(ridge);
+        system
+    }
+
+    /// Solves a design that stands for `count` rows of total weight `weight_sum`.
+    pub fn solve(&self, design: &Design, count: usize, weight_sum: f64) -> Result<BezierFit> {
+        let (options, outputs) = (self.options, design.scales.len());
+        let (basis, values) = design.factor.view().split_at(Axis(1), design.factor.ncols() - outputs);
+        let (rows, size) = basis.dim();
+        let free: Vec<_> = (0..size).filter(|k| !options.fixed.contains_key(k)).collect();
+        let system = self.stack(basis);
+        let shape = (system.nrows() - rows + count, free.len());
+        let svd = Svd::new(system.select(Axis(1), &free))?;
+
+        let (mut controls, mut data_loss, mut output_success) = (Array2::zeros((size, outputs)), 0.0, Vec::new());
+        for (j, mut column) in controls.columns_mut().into_iter().enumerate() {
+            options.fixed.iter().for_each(|(&k, given)| column[k] = given[j]);
+            let largest = column.fold(0.0, |largest: f64, value: &f64| largest.max(value.abs()));
+            let scale = if largest > 0.0 { design.scales[j].min(unit_scale(largest)) } else { design.scales[j] };
+            let wanted = &values.column(j) * (scale / design.scales[j]);
+            let mut target: Array1<f64> = -system.dot(&(&column * scale));
+            target.slice_mut(s![..rows]).scaled_add(1.0, &wanted);
+            let solution = Directions::new(&svd, target.view(), options.cutoff(shape), |_| 0.0).filter(0.0);
+            output_success.push(solution.iter().all(|value| (value / scale).is_finite()));
+            if output_success[j] {
+                free.iter().zip(solution).for_each(|(&k, value)| column[k] = value / scale);
+            }
+            let residual = basis.dot(&(&column * scale)) - wanted;
+            data_loss += (residual.dot(&residual).sqrt() / scale).powi(2);
+        }
+
+        let mut status = if free.is_empty() { Status::AllFixed } else { Status::Solved };
+        let (system, mut data) = (options.report(shape, svd.values.to_vec()), MatrixReport { shape: (count, free.len()), ..MatrixReport::default() });
+        if shape == data.shape {
+            data = system.clone();
+        } else if options.full_diagnostics || free.is_empty() {
+            match singular_values(basis.select(Axis(1), &free)) {
+                Ok(values) => data = options.report(data.shape, values),
+                Err(Error::Lapack(_)) => status = Status::DiagnosticFailure,
+                Err(error) => return Err(error),
+            }
+        }
+        let (smooth, ridge) = (options.smoothness.sqrt(), options.ridge.sqrt());
+        let step = |&[p, q]: &[usize; 2]| (&controls.row(p) * smooth - &controls.row(q) * smooth).pow2().sum();
+        Ok(BezierFit {
+            status,
+            data_loss,
+            ridge_penalty: (&controls * ridge).pow2().sum(),
+            smoothness_penalty: self.edges.iter().map(step).fold(0.0, |sum, step| sum + step),
+            controls: controls.into_raw_vec_and_offset().0,
+            weight_sum,
+            output_success,
+            system,
+            data,
+        }
+        .judged())
+    }
+
+    /// Fits to all rows under `weights`, as a problem of `count` rows.
+    pub fn fit(&self, rows: &Rows, weights: &[f64], count: usize) -> Result<BezierFit> {
+        let basis = self.space.basis()?;
+        let design = Design::gather(basis, rows, weights, &Folds::WHOLE)?.remove(0);
+        let mut fit = self.solve(&design, count, weights.iter().sum())?;
+        if are_extreme(weights) {
+            // A row too light to move the fit can still carry most of the loss.
+            let all: Vec<_> = (0..weights.len()).collect();
+            fit.data_loss = errors_on(basis, &fit.controls, rows, weights, &all).mse * rows.y.width() as f64;
+        }
+        Ok(fit.judged())
+    }
+}
+
+impl BezierFit {
+    /// Minimises the weighted mean squared distance to the values, plus the penalties.
+    pub fn new(space: &Space, rows: &Rows, options: &FitOptions) -> Result<Self> {
+        Problem::check(space, options, rows, 0)?;
+        let samples = Samples::new(space, rows)?;
+        runtime::plan(1);
+        Problem::new(space, options)?.fit(rows, &samples.weights, rows.count())
+    }
+
+    /// The sum of the three terms.
+    pub fn objective(&self) -> f64 {
+        self.data_loss + self.ridge_penalty + self.smoothness_penalty
+    }
+
+    fn judged(mut self) -> Self {
+        if !self.objective().is_finite() || self.output_success.contains(&false) {
+            self.status = Status::NumericalFailure;
+        }
+        self
+    }
+}

@@ -5,15 +5,22 @@ OLDEST_SKLEARN := .venv/oldest-sklearn
 export PYO3_PYTHON := $(BIN)/python
 export VIRTUAL_ENV := $(CURDIR)/.venv
 
-.PHONY: setup build example test lint format bench
+.PHONY: setup build example test lint format bench bench-bezier
 
 setup: .venv/ready
 
-.venv/ready .venv-peers/ready: %/ready: pyproject.toml
-	$(PYTHON) -m venv $*
-	$*/bin/python -m pip install --quiet --upgrade pip
-	$*/bin/python -m pip install --quiet --group $(if $(findstring peers,$*),peers,dev)
-	touch $@
+# $(call venv,folder,dependency group)
+define venv
+$(1)/ready: pyproject.toml
+	$(PYTHON) -m venv $(1)
+	$(1)/bin/python -m pip install --quiet --upgrade pip
+	$(1)/bin/python -m pip install --quiet --group $(2)
+	touch $$@
+endef
+$(eval $(call venv,.venv,dev))
+# eikgpolynomial has our import name, and pytorch-bsf brings gigabytes of PyTorch.
+$(eval $(call venv,.venv-peers,peers))
+$(eval $(call venv,.venv-bezier,bezier-peer))
 
 build: setup
 	$(BIN)/maturin develop --release --locked --quiet
@@ -42,6 +49,11 @@ $(OLDEST_SKLEARN): | setup
 	$(BIN)/python -m pip install --quiet --no-deps --target $@ scikit-learn==1.6.0
 
 # Without these two variables, NumPy's OpenBLAS picks its best kernels.
+BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python
+
 bench: build .venv-peers/ready
 	cargo bench --locked
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benches/compare.py
+	$(BENCH) benches/compare.py
+
+bench-bezier: build .venv-bezier/ready
+	$(BENCH) benches/bezier.py

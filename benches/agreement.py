@@ -48,4 +48,4 @@ def main(folder: str, *estimators: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:]) if sys.argv[1:] else serve(fit)
+    serve(fit) if "--serve" in sys.argv else main(*sys.argv[1:])

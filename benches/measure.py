@@ -70,7 +70,7 @@ class Worker:
     """Calls the functions of `script` in the given venv."""
 
     def __init__(self, venv: str, script: str, **environment: str) -> None:
-        command = [str(ROOT / venv / "bin/python"), "-W", "ignore", str(ROOT / "benches" / script)]
+        command = [str(ROOT / venv / "bin/python"), "-W", "ignore", str(ROOT / "benches" / script), "--serve"]
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(
             command, stdin=pipe, stdout=pipe, text=True, env=os.environ | environment

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-
 from eikg import plot
 from eikg.bezier import BezierSpace, Samples, fit
 from eikg.model_selection import KFold, select_degree

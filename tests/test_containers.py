@@ -44,7 +44,7 @@ FORMS = {
     ),
     "pandas arrow": pd.DataFrame(COLUMNS).astype("float64[pyarrow]"),
     "pandas repeated names": pd.DataFrame(X, columns=list("aabbc")),
-    "polars": pl.DataFrame(COLUMNS).cast({"age": pl.UInt8, "load": pl.Decimal(10, 2)}),
+    "polars": pl.DataFrame(COLUMNS).cast({"age": pl.UInt8, "$x$": pl.Int128, "load": pl.Decimal(10, 2)}),
     "polars chunks": pl.concat([pl.DataFrame(COLUMNS)[:100], pl.DataFrame(COLUMNS)[100:]], rechunk=False),
     "arrow": pa.concat_tables([pa.table(COLUMNS)[:7], pa.table(COLUMNS)[7:]]),
     "arrow decimals": pa.table({**COLUMNS, "age": [decimal.Decimal(value) for value in X[:, 3]]}),
@@ -132,3 +132,15 @@ def test_frames_are_not_copied(frame):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100_000
+
+
+def test_a_null_in_a_dictionary_column_is_not_filled_in():
+    column = pa.chunked_array([pa.array([10.0, None, *X[2:, 0]]).dictionary_encode()])
+    for data in [(pa.table({"a": column}), y), (X, column), (X, y, column)]:
+        with pytest.raises(ValueError, match=r"contains NaN.*row 1"):
+            Regressor().fit(*data)
+
+
+def test_binned_columns_are_named():
+    with pytest.raises(TypeError, match=r"Interval.*'age'"):
+        Regressor().fit(pd.DataFrame({**COLUMNS, "age": pd.cut(X[:, 3], 3)}), y)

@@ -8,7 +8,7 @@ from eikg import EIKGPolynomialRegressor as Regressor
 from eikg import EIKGPolynomialRegressorCV as RegressorCV
 from eikg.metrics import mean_squared_error, r2_score
 from numpy.testing import assert_allclose, assert_array_equal
-from oracle import sample
+from oracle import Oracle, sample
 
 X, y = sample(240, 4, seed=5)
 PLAIN = Regressor().fit(X, y).predict(X)
@@ -198,3 +198,31 @@ def test_metrics_in_any_unit(unit):
     )
     assert r2_score([unit] * 3, [unit] * 3) == 1
     assert r2_score([unit] * 3, [unit, unit, 0]) == 0
+
+
+@pytest.mark.parametrize("degree", [2, 3, 4])
+@pytest.mark.parametrize("alpha", [1e-8, 1.0])
+def test_ridge_on_an_unnormalised_latent_of_two_values(degree, alpha):
+    x = np.tile([0.0, 1, 0], 30)[:, None]
+    options = {
+        "regularization": "ridge",
+        "alpha_ridge": alpha,
+        "normalize_latent": False,
+        "extrapolation": "polynomial",
+    }
+    model, oracle = (make(degree, **options).fit(x, 100 + 10 * x[:, 0]) for make in (Regressor, Oracle))
+    rows = np.array([[0], [1], [2]])
+    assert_allclose(model.predict(rows), oracle.predict(rows), rtol=1e-9)
+
+
+@pytest.mark.parametrize("degree", [3, 10, 25, 30, 40, 100])
+@pytest.mark.parametrize("offset", [450, 1e9])
+def test_ridge_on_an_unnormalised_latent_far_from_zero(degree, offset):
+    target = offset + 5 * y
+    model = Regressor(degree, "ridge", normalize_latent=False, extrapolation="polynomial").fit(X, target)
+    assert model.score(X, target) >= Regressor(1).fit(X, target).score(X, target) - 1e-5
+
+
+def test_score_leaves_out_a_row_of_weight_zero(make):
+    model, wild = make().fit(X, y), np.r_[X, np.full((1, 4), 1e300)]
+    assert model.score(wild, np.r_[y, 0], np.r_[np.ones(240), 0]) == pytest.approx(model.score(X, y))

@@ -32,3 +32,10 @@ def test_margins_are_the_weighted_quantiles_of_the_held_out_errors():
 def test_bad_coverage(coverage):
     with pytest.raises(ValueError, match="coverage"):
         eikg.EIKGPolynomialRegressorCV().fit(X[:50], y[:50]).predict_interval(X, coverage)
+
+
+def test_integer_weights_repeat_rows():
+    weights = np.arange(90) % 3 + 1
+    weighted = eikg.EIKGPolynomialRegressorCV(cv=3).fit(X[:90], y[:90], weights)
+    repeated = eikg.EIKGPolynomialRegressorCV(cv=3).fit(X[:90].repeat(weights, 0), y[:90].repeat(weights))
+    np.testing.assert_allclose(weighted.predict_interval(X[:5]), repeated.predict_interval(X[:5]), rtol=1e-10)

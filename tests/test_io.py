@@ -23,7 +23,7 @@ def attributes(model):
     """Every fitted attribute that is not per row, with inner estimators unpacked."""
     if isinstance(model, (list, tuple)):
         return [attributes(item) for item in model]
-    if not hasattr(model, "fit"):
+    if not hasattr(model, "get_params"):
         return model
     names = [name for name in dir(type(model)) if name[0] != "_" == name[-1] and name != "oof_predictions_"]
     return {name: attributes(getattr(model, name, None)) for name in names}
@@ -177,3 +177,15 @@ def test_a_failed_save_keeps_the_old_file(path, monkeypatch):
         with pytest.raises((OSError, ValueError, TypeError), match=error):
             save_model(path, model)
     assert (path.read_bytes(), os.listdir(path.parent)) == (before, ["model.json"])
+
+
+def test_a_subclass_pickles_but_is_not_saved_as_its_parent(path):
+    model = Exponential().fit(X, y)
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
+    with pytest.raises(TypeError, match="subclass"):
+        save_model(path, model)
+
+
+class Exponential(eikg.EIKGPolynomialRegressor):
+    def predict(self, X):
+        return np.exp(super().predict(X))

@@ -50,3 +50,17 @@ def test_the_wrong_model_is_refused(ax):
         eikg.plot.degree_scores(eikg.DeepPolyNetwork().fit(X, y), ax)
     with pytest.raises(ValueError, match="not fitted"):
         eikg.plot.ranking(eikg.CombinatorialPolynomialNetwork(), ax)
+
+
+def test_bezier_search_figure(ax):
+    x = np.linspace(0, 1, 30)
+    samples = eikg.bezier.Samples(eikg.bezier.to_barycentric(x), x**2 + 0.01 * np.cos(99 * x))
+    segment, cv = eikg.bezier.BezierSpace.simplex(1, degree=1), eikg.model_selection.KFold(seed=0)
+    search = eikg.model_selection.select_degree(segment, samples, degrees=[9, 1, 2], cv=cv)
+    grid, values = line(eikg.plot.degree_curves(search, samples, ax), "degree 2 (selected)")
+    assert_allclose(values, grid**2, atol=0.01)
+    ax.clear()
+    assert_allclose(
+        line(eikg.plot.degree_errors(search, ax), "pooled")[1], [r["pooled_mse"] for r in search.to_records()]
+    )
+    assert ax.get_yscale() == "log"

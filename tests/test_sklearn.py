@@ -33,7 +33,11 @@ def short_name(value):
     return getattr(getattr(value, "func", value), "__name__", type(value).__name__)
 
 
-CHECKS = [pair for cls in ESTIMATORS for pair in estimator_checks_generator(for_checks(cls))]
+CHECKS = [
+    pair
+    for cls in (*ESTIMATORS, eikg.bezier.BezierRegressor)
+    for pair in estimator_checks_generator(for_checks(cls))
+]
 
 
 def test_clone_and_pipeline(make):

@@ -14,6 +14,7 @@ from ._data import (
     Arrays,
     Names,
     Table,
+    as_matrix,
     check_lengths,
     check_names,
     read_column,
@@ -137,10 +138,19 @@ class Estimator(RegressorBase):
         return formula(fitted.model, fitted.names)
 
     def _agreement(self, X: Any, y: Any, sample_weight: Any) -> _core.Agreement | None:
-        values, target = self._predict(self._require_fit(), X), read_column(y, "y")
+        fitted, target = self._require_fit(), read_column(y, "y")
+        weights = read_weights(sample_weight, len(target))
+        try:
+            values = self._predict(fitted, X)
+        except FloatingPointError:
+            # A row of weight 0 is left out, even where its prediction overflows.
+            table = self._read(fitted, X)[0]
+            if weights is None or len(weights) != shape(table)[0] or weights.all() or not weights.any():
+                raise
+            values, counted = np.zeros(len(weights)), weights != 0
+            values[counted] = self._predict(fitted, as_matrix(table)[counted])
         check_lengths(len(values), len(target))
-        context = (check.threads(self.n_jobs), None, None)
-        return _core.Agreement.measure((values, target, read_weights(sample_weight, len(target))), context)
+        return _core.Agreement.measure((values, target, weights), (check.threads(self.n_jobs), None, None))
 
     def _read(self, fitted: Fitted, X: Any) -> tuple[Table, Names]:
         table, names = read_features(X)
@@ -158,7 +168,9 @@ class Estimator(RegressorBase):
         values, bounded, underflowed = fitted.model.predict(table, (check.threads(self.n_jobs), names, None))
         if bounded:
             rows = shape(table)[0]
-            warn(f"{bounded} of {rows} predictions were bounded: {self._bounded_message}", ExtrapolationWarning)
+            warn(
+                f"{bounded} of {rows} predictions were bounded: {self._bounded_message}", ExtrapolationWarning
+            )
         if underflowed:
             warn_underflow(underflowed, names)
         return values
@@ -199,7 +211,7 @@ class Estimator(RegressorBase):
         """A fitted estimator, with those of the fit's parameters that this class takes."""
         parameters = {name: fitted.parameters.get(name, default) for name, default in defaults(cls).items()}
         fitted.parameters = parameters.copy()
-        if isinstance(cv := parameters.get("cv")):
+        if isinstance(cv := parameters.get("cv"), SavedSplitter):
             parameters["cv"] = cv.n_splits
         estimator = cls(**parameters)
         estimator._fitted = fitted

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import date, time, timedelta
 from decimal import Decimal
 from numbers import Complex, Real
 from typing import Any, NoReturn, TypeAlias
@@ -28,6 +29,10 @@ def shape(table: Table) -> tuple[int, ...]:
     return (len(table[0]) if table else 0, len(table)) if isinstance(table, tuple) else table.shape
 
 
+def as_matrix(table: Table) -> Array:
+    return np.column_stack(table) if isinstance(table, tuple) else table
+
+
 def _place(index: tuple[Any, ...], column: str) -> str:
     column = column or (f", column {index[1]}" if len(index) > 1 else "")
     return f"row {index[0] if index else 0}{column}"
@@ -40,16 +45,18 @@ def _refuse_cell(what: str, cell: Any, place: str) -> NoReturn:
         raise ValueError(
             f"{what} contains text: {cell!r} at {place}. Convert it to a number, or encode the column."
         )
-    if isinstance(cell, (np.datetime64, np.timedelta64)) or type(cell).__module__.startswith(
-        ("datetime", "pandas")
+    if (
+        isinstance(cell, (np.datetime64, np.timedelta64, date, time, timedelta))
+        or type(cell).__name__ == "Period"
     ):
         raise ValueError(
             f"{what} contains dates or times: {cell!r} at {place}. Convert the column to a number, such as "
             "days since a start, or drop it."
         )
+    # scikit-learn's checks look for "argument must be", "string" and "number", in that order.
     raise TypeError(
-        f"{what} has a {type(cell).__name__} at {place}. Every cell of this argument must be not a string or "
-        "another object, but a number."
+        f"{what} has a cell of type {type(cell).__name__} at {place}. This argument must be free of strings "
+        "and other objects: encode that column as numbers, or drop it."
     )
 
 
@@ -81,7 +88,9 @@ def numeric(values: Any, what: str, column: str = "") -> Array:
             raise ValueError(
                 f"{what} has a masked cell at {_place(index, column)}. Drop that row, or fill it in."
             )
-        given = values
+        # Arrow's own conversion gives a null in a dictionary array some other row's value.
+        has_nulls = hasattr(values, "to_pylist") and getattr(values, "null_count", 0)
+        given = values.to_pylist() if has_nulls else values
         try:
             values = np.asarray(given)
         except ValueError as error:

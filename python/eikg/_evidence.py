@@ -68,7 +68,12 @@ class CVResult:
 
     def to_dict(self) -> dict[str, Any]:
         """The evidence as plain values, with nothing per row."""
-        return {"settings": self.settings, "success": self.success, **self.metrics, "folds": self.to_records()}
+        return {
+            "settings": self.settings,
+            "success": self.success,
+            **self.metrics,
+            "folds": self.to_records(),
+        }
 
     def __repr__(self) -> str:
         return f"{_table(self.to_records())}\n\n{_table([{**self.metrics, 'success': self.success}])}"

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from . import _core
 from . import _parameters as check
 
-
 Split = tuple[NDArray[np.uintp], NDArray[np.uintp]]
 
 
@@ -38,7 +37,9 @@ class KFold:
         """A (train, test) pair of row numbers for each fold."""
         rows = check.integer("n_samples", n_samples, 0)
         if self.n_splits > rows:
-            raise ValueError(f"n_splits={self.n_splits} cannot exceed the number of samples ({rows}). Lower it.")
+            raise ValueError(
+                f"n_splits={self.n_splits} cannot exceed the number of samples ({rows}). Lower it."
+            )
         order = _shuffled(rows, self.seed) if self.shuffle else np.arange(rows)
         runs = _core.Folds.runs(rows, self.n_splits)
         return tuple((np.concatenate([order[:start], order[end:]]), order[start:end]) for start, end in runs)
@@ -78,6 +79,10 @@ def make_folds(given: Mapping[str, Any], rows: int, X: Any, y: Any, groups: Any)
         return _core.Folds.from_splits(rows, read_splits(cv.split(X, y, groups), rows))
     if isinstance(cv, Iterable) and not isinstance(cv, (str, bytes)):
         return _core.Folds.from_splits(rows, read_splits(cv, rows))
+    if not check.is_integer(cv):
+        raise ValueError(
+            f"cv must be >= 2 and an integer, a splitter or a list of (train, test) pairs, got {cv!r}."
+        )
     count = check.integer("cv", cv, 2)
     if groups is not None:
         raise ValueError(
@@ -106,5 +111,3 @@ class SavedSplitter:
 
     def __init__(self, description: str, n_splits: int) -> None:
         self.description, self.n_splits = description, n_splits
-
-

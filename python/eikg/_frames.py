@@ -9,6 +9,11 @@ import numpy as np
 from narwhals.dependencies import get_pyarrow, is_pandas_dataframe, is_polars_dataframe
 
 
+def _from_polars(column: Any) -> Any:
+    too_wide_for_numpy = type(column.dtype).__name__ in ("Int128", "UInt128", "Decimal")
+    return (column.cast(float) if too_wide_for_numpy else column).to_numpy()
+
+
 def split_frame(frame: Any, what: str) -> tuple[tuple[str, ...], Any]:
     """The names of a frame's columns, and a list of their values or one matrix of them all.
 
@@ -22,7 +27,7 @@ def split_frame(frame: Any, what: str) -> tuple[tuple[str, ...], Any]:
             return names, frame.to_numpy()
         return names, [column.to_numpy() for _, column in frame.items()]
     if is_polars_dataframe(frame):
-        return tuple(frame.columns), [column.to_numpy() for column in frame.get_columns()]
+        return tuple(frame.columns), [_from_polars(column) for column in frame.get_columns()]
     if (arrow := get_pyarrow()) is not None and isinstance(frame, arrow.RecordBatch):
         frame = arrow.Table.from_batches([frame])
     try:
@@ -31,4 +36,6 @@ def split_frame(frame: Any, what: str) -> tuple[tuple[str, ...], Any]:
         raise TypeError(
             f"{what} is a {type(frame).__name__}, which cannot be read. If it is lazy, collect it first."
         ) from error
-    return tuple(table.columns), [column.to_numpy() for column in table.iter_columns()]
+    return tuple(table.columns), [
+        column.to_list() if column.null_count() else column.to_numpy() for column in table.iter_columns()
+    ]

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import math
 import os
-from collections.abc import Callable
 import shutil
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +56,9 @@ def _replace(path: Path, text: str) -> None:
 def _map_values(value: Any, convert: Callable[[Any], Any]) -> Any:
     if isinstance(value, dict):
         return {key: _map_values(item, convert) for key, item in value.items()}
-    return [_map_values(item, convert) for item in value] if isinstance(value, (list, tuple)) else convert(value)
+    return (
+        [_map_values(item, convert) for item in value] if isinstance(value, (list, tuple)) else convert(value)
+    )
 
 
 def _to_text(value: Any) -> Any:
@@ -67,7 +69,9 @@ def _from_text(value: Any) -> Any:
     return float(value) if value in ("inf", "-inf", "nan") else value
 
 
-def save_model(path: str | os.PathLike[str], model: Any, evidence: CVResult | DegreeSearchResult | None = None) -> None:
+def save_model(
+    path: str | os.PathLike[str], model: Any, evidence: CVResult | DegreeSearchResult | None = None
+) -> None:
     """Save a fitted estimator, a `BezierModel` or an `Ensemble`.
 
     An estimator's file holds its parameters and the evidence for its selection. For the other two, pass
@@ -76,14 +80,24 @@ def save_model(path: str | os.PathLike[str], model: Any, evidence: CVResult | De
     """
     if isinstance(model, (BezierModel, Ensemble)):
         if not isinstance(evidence, CVResult | DegreeSearchResult | None):
-            raise TypeError(f"evidence must come from select_degree or cross_validate, got {type(evidence).__name__}.")
+            raise TypeError(
+                f"evidence must come from select_degree or cross_validate, got {type(evidence).__name__}."
+            )
         record = _map_values(model.evidence if evidence is None else evidence.to_dict(), _to_text)
         name = "Ensemble" if isinstance(model, Ensemble) else "BezierModel"
         text = model._native().to_json(name, json.dumps({"evidence": record}), None)
     elif not isinstance(model, Estimator):
-        raise TypeError(f"save_model(path, model) needs a model from eikg, got {type(model).__name__}.")
+        raise TypeError(
+            f"save_model(path, model) needs a model from eikg as its second argument, got {type(model).__name__}."
+        )
+    elif type(model) not in _ESTIMATORS.values():
+        raise TypeError(
+            f"A file cannot hold the code of a subclass such as {type(model).__name__}. Pickle it instead."
+        )
     elif evidence is not None:
-        raise ValueError("evidence is for Bézier models and ensembles. Write evidence.to_dict() to a file of its own.")
+        raise ValueError(
+            "evidence is for Bézier models and ensembles. Write evidence.to_dict() to a file of its own."
+        )
     else:
         text = model._require_fit().to_json(type(model))
     _replace(Path(path).resolve(), text)
@@ -112,6 +126,8 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     try:
         return _load(Path(path))
     except UnicodeDecodeError as error:
-        raise ValueError(f"Cannot load {path}: it is not UTF-8 text, as a model file is ({error}).") from error
+        raise ValueError(
+            f"Cannot load {path}: it is not UTF-8 text, as a model file is ({error})."
+        ) from error
     except ValueError as error:
         raise ValueError(f"Cannot load {path}: {error}") from None

@@ -18,8 +18,12 @@ def _read(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[Array, Array, A
     weights = read_weights(1.0 if sample_weight is None else sample_weight, len(truth))
     assert weights is not None
     if not len(truth) == len(predicted) == len(weights):
-        raise ValueError(f"row mismatch: there are {len(truth)} targets, {len(predicted)} predictions and {len(weights)} weights.")
-    truth, predicted, weights = (np.require(part, np.float64, ["C", "A"]) for part in (truth, predicted, weights))
+        raise ValueError(
+            f"row mismatch: there are {len(truth)} targets, {len(predicted)} predictions and {len(weights)} weights."
+        )
+    truth, predicted, weights = (
+        np.require(part, np.float64, ["C", "A"]) for part in (truth, predicted, weights)
+    )
     _core.check_weights(weights)
     return truth, predicted, weights
 

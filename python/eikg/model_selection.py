@@ -31,7 +31,15 @@ from .bezier._models import require_type
 from .networks import DeepPolyNetwork
 from .regressors import EIKGPolynomialRegressor
 
-__all__ = ["CVResult", "DegreeCandidate", "DegreeSearchResult", "FoldResult", "KFold", "cross_validate", "select_degree"]
+__all__ = [
+    "CVResult",
+    "DegreeCandidate",
+    "DegreeSearchResult",
+    "FoldResult",
+    "KFold",
+    "cross_validate",
+    "select_degree",
+]
 
 Template = BezierSpace | EIKGPolynomialRegressor | DeepPolyNetwork
 # A fold's fit, and its held-out mse, mae and weight.
@@ -55,7 +63,9 @@ def _errors(estimator: Any, samples: Samples, rows: Array) -> tuple[float, float
     rows = rows[samples.weights[rows] > 0]
     try:
         # Through the core, since a bounded value is no cause for a warning while scoring.
-        predicted = estimator._require_fit().model.predict(samples.points.parameters[rows], (None, None, None))[0]
+        predicted = estimator._require_fit().model.predict(
+            samples.points.parameters[rows], (None, None, None)
+        )[0]
     except FloatingPointError:
         predicted = np.full(len(rows), math.inf)
     return _core.errors(samples.values[rows, 0], predicted, samples.weights[rows])
@@ -66,27 +76,45 @@ def _score_estimator(template: Any, samples: Samples, train: Array, test: Array)
     try:
         estimator.fit(samples.points.parameters[train], samples.values[train, 0], samples.weights[train])
     except FloatingPointError as error:
-        failed = FitResult(estimator, "numerical_failure", str(error), {"data_loss": math.inf, "data_mse": math.inf}, None)
+        failed = FitResult(
+            estimator, "numerical_failure", str(error), {"data_loss": math.inf, "data_mse": math.inf}, None
+        )
         return failed._announced(), (math.inf, math.inf, float(samples.weights[test].sum()))
     loss = _errors(estimator, samples, train)[0]
-    result = FitResult(estimator, "solved", "The estimator was fitted.", {"data_loss": loss, "data_mse": loss}, None)
+    result = FitResult(
+        estimator, "solved", "The estimator was fitted.", {"data_loss": loss, "data_mse": loss}, None
+    )
     return result, _errors(estimator, samples, test)
 
 
 def _validate(
-    templates: list[Any], samples: Samples, cv: Any, solver: DenseLeastSquares, penalty: QuadraticPenalty, fixed: FixedControls | None
+    templates: list[Any],
+    samples: Samples,
+    cv: Any,
+    solver: DenseLeastSquares,
+    penalty: QuadraticPenalty,
+    fixed: FixedControls | None,
 ) -> list[CVResult]:
     require_type("samples", samples, Samples)
     chosen, splits = options(solver, penalty, fixed), _split(cv, samples)
     scored: list[list[_Scored]]
     if isinstance(templates[0], BezierSpace):
-        outcomes = _core.cross_validate_bezier([space._native for space in templates], samples._arrays(), splits, chosen)
-        scored = [[(result_of(space, fit), errors) for fit, errors in folds] for space, folds in zip(templates, outcomes)]
+        outcomes = _core.cross_validate_bezier(
+            [space._native for space in templates], samples._arrays(), splits, chosen
+        )
+        scored = [
+            [(result_of(space, fit), errors) for fit, errors in folds]
+            for space, folds in zip(templates, outcomes)
+        ]
     else:
         if (solver, penalty, fixed) != (DENSE, NO_PENALTY, None):
-            raise ValueError("solver, penalty and fixed are for Bézier spaces. Set the estimator's own parameters.")
+            raise ValueError(
+                "solver, penalty and fixed are for Bézier spaces. Set the estimator's own parameters."
+            )
         if samples.values.shape[1] != 1:
-            raise ValueError(f"For an estimator, values must have exactly one column, got {samples.values.shape[1]}.")
+            raise ValueError(
+                f"For an estimator, values must have exactly one column, got {samples.values.shape[1]}."
+            )
         _core.Folds.training_weights(splits, samples.weights)
         scored = [[_score_estimator(template, samples, *split) for split in splits] for template in templates]
 

@@ -167,7 +167,9 @@ class DeepPolyNetworkCV(SearchEstimator):
         self._store(locals())
 
     def _fit_model(self, job: Job) -> _core.Outcome:
-        return _core.fit_cascade_search(job.data, job.context, check.layers(job.given["n_layers"]), job.search_plan())
+        return _core.fit_cascade_search(
+            job.data, job.context, check.layers(job.given["n_layers"]), job.search_plan()
+        )
 
     def _describe(self, fitted: Fitted, wanted: str) -> dict[str, Any]:
         attributes = fitted.model.attributes()

@@ -151,7 +151,9 @@ def degree_errors(search: DegreeSearchResult, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def degree_curves(search: DegreeSearchResult, samples: Samples, ax: Axes | None = None, *, output: int = 0) -> Axes:
+def degree_curves(
+    search: DegreeSearchResult, samples: Samples, ax: Axes | None = None, *, output: int = 0
+) -> Axes:
     """The lowest, the selected and the highest degree on a segment, against the observations.
 
     Each curve is fitted to all of `samples`, with the search's penalty and solver.
@@ -162,10 +164,16 @@ def degree_curves(search: DegreeSearchResult, samples: Samples, ax: Axes | None 
     settings, grid = search.candidates[0].validation.settings, np.linspace(0, 1, 400)
     solver, penalty = DenseLeastSquares(**settings["solver"]), QuadraticPenalty(**settings["penalty"])
     spaces.sort(key=lambda space: space.n_controls)
-    styles = {spaces[0]: ("lowest", "C0--"), spaces[-1]: ("highest", "C3:"), search.best_space: ("selected", "C1-")}
+    styles = {
+        spaces[0]: ("lowest", "C0--"),
+        spaces[-1]: ("highest", "C3:"),
+        search.best_space: ("selected", "C1-"),
+    }
     ax = _axes(ax)
     counted = samples.weights > 0
-    ax.plot(samples.points.parameters[counted, 1], samples.values[counted, output], "k.", label="observations")
+    ax.plot(
+        samples.points.parameters[counted, 1], samples.values[counted, output], "k.", label="observations"
+    )
     for space in dict.fromkeys(space for space in spaces if space in styles):
         role, style = styles[space]
         values = fit(space, samples, solver=solver, penalty=penalty).model(to_barycentric(grid))[:, output]

@@ -40,7 +40,7 @@ def validate_x(
     """`X` as a finite 2-D array, and its column names or None. It is checked whatever `check_input` says."""
     table, names = _data.read_features(X)
     _core.check_finite(table, "X", (None, names, None))
-    matrix = np.column_stack(table) if isinstance(table, tuple) else table
+    matrix = _data.as_matrix(table)
     return _convert(matrix, "X", dtype, copy and matrix is table), None if names is None else np.array(
         names, dtype=object
     )

@@ -20,7 +20,17 @@ from ._space import BezierSpace
 # The most bytes that each member may unpack to.
 _LIMITS = {"model.json": 32 * 2**20, "coefficients.npy": 256 * 2**20}
 _DTYPES = {"torch.float64": np.float64, "torch.float32": np.float32, "torch.float16": np.float16}
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, RuntimeError, OSError, SyntaxError, TokenError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    KeyError,
+    TypeError,
+    RuntimeError,
+    OSError,
+    SyntaxError,
+    TokenError,
+)
 
 
 def _unpack(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -51,7 +61,9 @@ def _model(description: dict[str, Any], coefficients: bytes) -> BezierModel:
         raise ValueError(f"Its schema_version is {description['schema_version']!r}, and only 1 is known.")
     stored = description["space"]
     if len(stored["cells"]) != 1 or stored["topology"] != []:
-        raise ValueError("Its domain is glued from several cells or has a topology. Only one cell is supported.")
+        raise ValueError(
+            "Its domain is glued from several cells or has a topology. Only one cell is supported."
+        )
     cell = stored["cells"][0]
     space = BezierSpace.simploid(cell["dimensions"], degree=cell["degree"])
     model = BezierModel(space, _array(coefficients, description["dtype"]))

@@ -73,7 +73,9 @@ class FixedControls:
 
     def __init__(self, values: Mapping[int, Any]) -> None:
         if not isinstance(values, Mapping):
-            raise ValueError(f"FixedControls needs a mapping from rows to vectors, got {type(values).__name__}.")
+            raise ValueError(
+                f"FixedControls needs a mapping from rows to vectors, got {type(values).__name__}."
+            )
         self._values: dict[int, Array] = {}
         for row, value in values.items():
             vector = numeric(value, f"Fixed control {row}").astype(np.float64)
@@ -141,7 +143,9 @@ class FitResult:
 DENSE, NO_PENALTY = DenseLeastSquares(), QuadraticPenalty()
 
 
-def options(solver: DenseLeastSquares, penalty: QuadraticPenalty, fixed: FixedControls | None) -> _core.BezierOptions:
+def options(
+    solver: DenseLeastSquares, penalty: QuadraticPenalty, fixed: FixedControls | None
+) -> _core.BezierOptions:
     require_type("solver", solver, DenseLeastSquares)
     require_type("penalty", penalty, QuadraticPenalty)
     if fixed is not None:
@@ -153,7 +157,9 @@ def options(solver: DenseLeastSquares, penalty: QuadraticPenalty, fixed: FixedCo
 def result_of(space: BezierSpace, outcome: dict[str, Any]) -> FitResult:
     system, data = MatrixDiagnostics(*outcome["system"]), MatrixDiagnostics(*outcome["data"])
     solved, status = tuple(outcome["output_success"]), outcome["status"]
-    diagnostics = FitDiagnostics("DenseLeastSquares", *data.shape, outcome["weight_sum"], all(solved), solved, system, data)
+    diagnostics = FitDiagnostics(
+        "DenseLeastSquares", *data.shape, outcome["weight_sum"], all(solved), solved, system, data
+    )
     model = BezierModel(space, outcome["controls"].reshape(-1, len(solved)))
     return FitResult(model, status, _MESSAGES[status], outcome["metrics"], diagnostics)._announced()
 
@@ -173,4 +179,6 @@ def fit(
     """
     require_type("space", space, BezierSpace)
     require_type("samples", samples, Samples)
-    return result_of(space, space._native.fit(samples._arrays(), (None, None, None), options(solver, penalty, fixed)))
+    return result_of(
+        space, space._native.fit(samples._arrays(), (None, None, None), options(solver, penalty, fixed))
+    )

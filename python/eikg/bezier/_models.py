@@ -43,7 +43,9 @@ class BezierModel(Evaluable):
         require_type("space", space, BezierSpace)
         self.space, self.coefficients = space, finite_copy(coefficients, "coefficients")
         if len(self.coefficients) != space.n_controls or self.n_outputs == 0:
-            raise ValueError(f"coefficients must have shape ({space.n_controls}, m), got {self.coefficients.shape}.")
+            raise ValueError(
+                f"coefficients must have shape ({space.n_controls}, m), got {self.coefficients.shape}."
+            )
 
     @property
     def n_outputs(self) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core
 from .. import _parameters as check
 from .._base import Estimator, Job
-from .._data import Array, Table, numeric, read_features, read_matrix, read_weights, shape, check_lengths
+from .._data import Array, Table, check_lengths, numeric, read_features, read_matrix, read_weights, shape
 from .._fitted import Fitted, FittedAttribute
 from .._progress import ProgressBar
 from ..metrics import r2_score
@@ -23,7 +23,9 @@ def _bounds(table: Table, weights: Array | None, given: Any, context: _core.Cont
     if given is not None:
         pairs = numeric(given, "bounds").astype(np.float64)
         if pairs.shape not in ((2,), (shape(table)[1], 2)):
-            raise ValueError(f"bounds must be (low, high), or one such pair per column, got shape={pairs.shape}.")
+            raise ValueError(
+                f"bounds must be (low, high), or one such pair per column, got shape={pairs.shape}."
+            )
         given = np.broadcast_to(pairs, (shape(table)[1], 2)).tolist()
     return _core.column_bounds(table, weights, given, context)
 
@@ -45,7 +47,9 @@ def to_barycentric(X: Any, bounds: Any = None) -> Array:
 
 
 class _SeveralTargets(Job):
-    def __init__(self, given: Mapping[str, Any], progress: ProgressBar | None, X: Any, y: Any, sample_weight: Any) -> None:
+    def __init__(
+        self, given: Mapping[str, Any], progress: ProgressBar | None, X: Any, y: Any, sample_weight: Any
+    ) -> None:
         table, self.names = read_features(X)
         targets = read_matrix(y, "y", column_if_1d=True)
         check_lengths(shape(table)[0], shape(targets)[0])
@@ -85,7 +89,9 @@ class BezierRegressor(Estimator):
 
     _saved_name = "BezierRegressor"
     _kind = "bezier"
-    _bounded_message = 'their rows lie outside bounds_, and were moved onto them. Give wider bounds to extrapolate.'
+    _bounded_message = (
+        "their rows lie outside bounds_, and were moved onto them. Give wider bounds to extrapolate."
+    )
 
     model_ = FittedAttribute[BezierModel]()
     bounds_ = FittedAttribute[Array]()
@@ -121,7 +127,10 @@ class BezierRegressor(Estimator):
         return space._native.model(len(outcome["output_success"]), [outcome["controls"]], placing), [], []
 
     def _describe(self, fitted: Fitted, wanted: str) -> dict[str, Any]:
-        return {"model_": members_of(fitted.model)[0], "bounds_": np.array(fitted.model.attributes()["bounds"])}
+        return {
+            "model_": members_of(fitted.model)[0],
+            "bounds_": np.array(fitted.model.attributes()["bounds"]),
+        }
 
     def predict(self, X: Any) -> Array:
         """Shape (n,) for one target, and (n, m) for several."""
@@ -134,7 +143,9 @@ class BezierRegressor(Estimator):
         targets, columns = table if isinstance(table, tuple) else table.T, np.atleast_2d(predicted.T)
         if len(targets) != len(columns):
             raise ValueError(f"y has {len(targets)} column(s), but the model has {len(columns)} output(s).")
-        return float(np.mean([r2_score(*pair, sample_weight=sample_weight) for pair in zip(targets, columns)]))
+        return float(
+            np.mean([r2_score(*pair, sample_weight=sample_weight) for pair in zip(targets, columns)])
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()  # type: ignore[misc]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._data import Array, Arrays, read_column, read_matrix
+from .._data import Array, Arrays, as_matrix, read_column, read_matrix
 
 
 class Points(NamedTuple):
@@ -17,7 +17,7 @@ class Points(NamedTuple):
 def finite_copy(values: Any, what: str, column_if_1d: bool = False) -> Array:
     table = read_matrix(values, what, column_if_1d)
     _core.check_finite(table, what, (None, None, None))
-    return np.array(np.column_stack(table) if isinstance(table, tuple) else table, dtype=np.float64, order="C")
+    return np.array(as_matrix(table), dtype=np.float64, order="C")
 
 
 class Samples:
@@ -30,9 +30,13 @@ class Samples:
         self.points = Points(finite_copy(parameters, "parameters"))
         self.values = finite_copy(values, "values", column_if_1d=True)
         rows = len(self.points.parameters)
-        self.weights = np.ones(rows) if weights is None else read_column(weights, "weights").astype(np.float64)
+        self.weights = (
+            np.ones(rows) if weights is None else read_column(weights, "weights").astype(np.float64)
+        )
         if self.values.size == 0:
-            raise ValueError(f"values must have at least one row and one column, got shape={self.values.shape}.")
+            raise ValueError(
+                f"values must have at least one row and one column, got shape={self.values.shape}."
+            )
         if not rows == len(self.values) == len(self.weights):
             raise ValueError(
                 f"row mismatch: there are {rows} points, {len(self.values)} values and {len(self.weights)} weights."

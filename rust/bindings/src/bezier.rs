@@ -79,8 +79,8 @@ impl Space {
 
     #[getter]
     fn edge_count(&self) -> f64 {
- self.0.edge_count().round()
- }
+        self.0.edge_count().round()
+    }
 
     fn control_index(&self, index: Vec<Vec<usize>>) -> PyResult<BigUint> {
         self.0.control_index(&index).map_err(exception)
@@ -95,35 +95,63 @@ impl Space {
         Ok(Context::default().run(py, || self.0.basis_at(&points))?.into_pyarray(py))
     }
 
-    fn model(&self, outputs: usize, members: Vec<PyReadonlyArray1<'_, f64>>, placing: Option<Placing>) -> PyResult<Model> {
+    fn model(
+        &self,
+        outputs: usize,
+        members: Vec<PyReadonlyArray1<'_, f64>>,
+        placing: Option<Placing>,
+    ) -> PyResult<Model> {
         let members = members.iter().map(|controls| controls.as_array().to_vec()).collect();
         let model = Bezier::new(self.0.clone(), outputs, members).map_err(exception)?;
         let domain = placing.map(|(bounds, in_simplex)| Domain { bounds, in_simplex });
         Ok(Model(eikg_core::Model::Bezier(Bezier { domain, ..model })))
     }
 
-    fn fit<'py>(&self, py: Python<'py>, data: Arrays<'py>, context: Context, options: Options) -> PyResult<Bound<'py, PyDict>> {
+    fn fit<'py>(
+        &self,
+        py: Python<'py>,
+        data: Arrays<'py>,
+        context: Context,
+        options: Options,
+    ) -> PyResult<Bound<'py, PyDict>> {
         let rows = data.rows()?;
         describe(py, context.run(py, || BezierFit::new(&self.0, &rows, &options.into()))?)
     }
 }
 
 #[pyfunction]
-pub fn cross_validate_bezier<'py>(py: Python<'py>, spaces: Vec<Py<Space>>, data: Arrays<'py>, splits: Splits<'py>, options: Options) -> PyResult<Vec<Vec<Fold<'py>>>> {
+pub fn cross_validate_bezier<'py>(
+    py: Python<'py>,
+    spaces: Vec<Py<Space>>,
+    data: Arrays<'py>,
+    splits: Splits<'py>,
+    options: Options,
+) -> PyResult<Vec<Vec<Fold<'py>>>> {
     let spaces: Vec<_> = spaces.iter().map(|space| space.get().0.clone()).collect();
     let (rows, splits) = (data.rows()?, splits.slices()?);
-    let results = Context::default().run(py, || bezier::cross_validate(&spaces, &rows, &splits, &options.into()))?;
-    let fold = |bezier::FoldFit { fit, errors }| Ok((describe(py, fit)?, (errors.mse, errors.mae, errors.weight)));
+    let results =
+        Context::default().run(py, || bezier::cross_validate(&spaces, &rows, &splits, &options.into()))?;
+    let fold =
+        |bezier::FoldFit { fit, errors }| Ok((describe(py, fit)?, (errors.mse, errors.mae, errors.weight)));
     results.into_iter().map(|folds| folds.into_iter().map(fold).collect()).collect()
 }
 
 /// Each column's range over the rows of positive weight or, once checked against them, `given`.
 #[pyfunction]
-pub fn column_bounds(x: &Bound<'_, PyAny>, weights: Option<&Bound<'_, PyAny>>, given: Option<Vec<[f64; 2]>>, context: Context) -> PyResult<Vec<[f64; 2]>> {
+pub fn column_bounds(
+    x: &Bound<'_, PyAny>,
+    weights: Option<&Bound<'_, PyAny>>,
+    given: Option<Vec<[f64; 2]>>,
+    context: Context,
+) -> PyResult<Vec<[f64; 2]>> {
     let (py, x, weights) = (x.py(), table(x)?, weights.map(table).transpose()?);
-    let counts = |row: usize| weights.as_ref().is_none_or(|weights| row >= weights.rows() || weights.get(row, 0) != 0.0);
+    let counts = |row: usize| {
+        weights.as_ref().is_none_or(|weights| row >= weights.rows() || weights.get(row, 0) != 0.0)
+    };
     context.run(py, || match given {
-        Some(bounds) => Domain { bounds: bounds.clone(), in_simplex: false }.require_inside(&x, counts).map(|()| bounds),
+        Some(bounds) => {
+            Domain { bounds: bounds.clone(), in_simplex: false }.require_inside(&x, counts).map(|()| bounds)
+        }
         None => Domain::bounds_of(&x, counts),
     })
 }

@@ -25,7 +25,7 @@ pub fn kind(model: &eikg_core::Model) -> &'static str {
         eikg_core::Model::Cascade(_) => "cascade",
         eikg_core::Model::CascadeSearch(_) => "cascade_search",
         eikg_core::Model::Stack(_) => "stack",
-eikg_core::Model::Bezier(_) => "bezier",
+        eikg_core::Model::Bezier(_) => "bezier",
     }
 }
 

@@ -4,10 +4,10 @@
 mod arrays;
 mod bezier;
 mod call;
-mod folds;
-mod metrics;
 mod describe;
 mod fit;
+mod folds;
+mod metrics;
 mod model;
 
 #[pyo3::pymodule]
@@ -15,16 +15,15 @@ mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::fit::{fit_cascade, fit_cascade_search, fit_regressor, fit_regressor_search, fit_stack,
-    };
+    use crate::bezier::{Space, barycentric, column_bounds, cross_validate_bezier};
+    #[pymodule_export]
+    use crate::fit::{fit_cascade, fit_cascade_search, fit_regressor, fit_regressor_search, fit_stack};
+    #[pymodule_export]
+    use crate::folds::Folds;
+    #[pymodule_export]
+    use crate::metrics::{Agreement, check_weights, errors, pooled_errors};
     #[pymodule_export]
     use crate::model::Model;
-#[pymodule_export]
-use crate::bezier::{Space, barycentric, column_bounds, cross_validate_bezier};
-#[pymodule_export]
-use crate::folds::Folds;
-#[pymodule_export]
-use crate::metrics::{Agreement, check_weights, errors, pooled_errors};
 
     #[pyfunction]
     fn set_lapack_folder(folder: std::path::PathBuf) {

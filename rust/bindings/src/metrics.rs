@@ -16,7 +16,12 @@ pub fn check_weights(weights: Values<'_>) -> PyResult<()> {
 
 /// `(mse, mae, weight)`.
 #[pyfunction]
-pub fn errors(py: Python<'_>, targets: Values<'_>, predictions: Values<'_>, weights: Values<'_>) -> PyResult<(f64, f64, f64)> {
+pub fn errors(
+    py: Python<'_>,
+    targets: Values<'_>,
+    predictions: Values<'_>,
+    weights: Values<'_>,
+) -> PyResult<(f64, f64, f64)> {
     let (targets, predictions, weights) = (targets.as_slice()?, predictions.as_slice()?, weights.as_slice()?);
     let errors = Context::default().run(py, || Ok(Errors::new(targets, predictions, weights)))?;
     Ok((errors.mse, errors.mae, errors.weight))

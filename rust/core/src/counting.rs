@@ -7,6 +7,8 @@ pub const COUNTED_BITS: u64 = 1024;
 
 /// The number of ways to choose `size` of `total`, unless it is beyond counting.
 pub fn binomial(total: usize, size: usize) -> Option<BigUint> {
-    let step = |product: BigUint, i: usize| Some(product * (total - i) / (i + 1)).filter(|next| next.bits() <= COUNTED_BITS);
+    let step = |product: BigUint, i: usize| {
+        Some(product * (total - i) / (i + 1)).filter(|next| next.bits() <= COUNTED_BITS)
+    };
     (0..size.min(total - size)).try_fold(BigUint::from(1u8), step)
 }

@@ -176,7 +176,7 @@ impl Model {
                 writer.cascade(cascade, inputs)
             }
             Self::Stack(stack) => writer.stack(stack, inputs),
-Self::Bezier(bezier) => bezier.write_formula(&mut writer, inputs)?,
+            Self::Bezier(bezier) => bezier.write_formula(&mut writer, inputs)?,
         };
         Ok(format!("{}y = {value}", writer.text))
     }

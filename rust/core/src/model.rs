@@ -29,7 +29,7 @@ impl Model {
         match self {
             Self::Cascade(cascade) | Self::CascadeSearch(CascadeSearch { cascade, .. }) => cascade,
             Self::Stack(stack) => stack,
-Self::Bezier(bezier) => bezier,
+            Self::Bezier(bezier) => bezier,
             Self::Regressor(regressor) | Self::RegressorSearch(RegressorSearch { regressor, .. }) => {
                 regressor
             }
@@ -58,7 +58,9 @@ Self::Bezier(bezier) => bezier,
 
     fn with_one_latent(&self) -> Result<&dyn Forward> {
         match self {
-            Self::Regressor(regressor) | Self::RegressorSearch(RegressorSearch { regressor, .. }) => Ok(regressor),
+            Self::Regressor(regressor) | Self::RegressorSearch(RegressorSearch { regressor, .. }) => {
+                Ok(regressor)
+            }
             Self::Cascade(cascade) | Self::CascadeSearch(CascadeSearch { cascade, .. }) => Ok(cascade),
             Self::Stack(stack) => Ok(stack),
             _ => Err(Error::Invalid("This model has no single latent.".into())),
@@ -86,7 +88,7 @@ Self::Bezier(bezier) => bezier,
             Self::Cascade(cascade) => cascade.is_consistent(),
             Self::CascadeSearch(search) => search.is_consistent(),
             Self::Stack(stack) => stack.is_consistent(),
-Self::Bezier(bezier) => bezier.is_consistent(),
+            Self::Bezier(bezier) => bezier.is_consistent(),
         }
     }
 }

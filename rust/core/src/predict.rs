@@ -55,7 +55,12 @@ pub trait Forward: Sync {
 }
 
 /// Writes each row's value in the lane that `lane` picks.
-pub(crate) fn run_forward(model: &dyn Forward, x: &Table, out: &mut [f64], lane: for<'a> fn(&'a LanesMut) -> &'a [f64]) -> Result<Notes> {
+pub(crate) fn run_forward(
+    model: &dyn Forward,
+    x: &Table,
+    out: &mut [f64],
+    lane: for<'a> fn(&'a LanesMut) -> &'a [f64],
+) -> Result<Notes> {
     map_rows(x, model.features(), model.row_cost(), 1, out, |block, scratch: &mut Scratch, out, notes| {
         scratch.watch_underflow = true;
         model.predict_block(block, scratch);
@@ -88,8 +93,17 @@ pub(crate) fn map_rows<S: Default>(
     out: &mut [f64],
     fill: impl Fn(&Block, &mut S, &mut [f64], &mut Notes) -> bool + Sync,
 ) -> Result<Notes> {
-    ensure!(x.width() == width, "X has {} features, but the model is expecting {width} features as input.", x.width());
-    ensure!(out.len() == x.rows() * outputs, "row mismatch: X has {} rows, and the output has {} values.", x.rows(), out.len());
+    ensure!(
+        x.width() == width,
+        "X has {} features, but the model is expecting {width} features as input.",
+        x.width()
+    );
+    ensure!(
+        out.len() == x.rows() * outputs,
+        "row mismatch: X has {} rows, and the output has {} values.",
+        x.rows(),
+        out.len()
+    );
     let run = |first: usize, out: &mut [f64]| {
         let (mut block, mut scratch, mut notes) = (Block::default(), S::default(), Notes::default());
         for (index, out) in out.chunks_mut(BLOCK_ROWS * outputs).enumerate() {
@@ -113,7 +127,9 @@ pub(crate) fn map_rows<S: Default>(
         return run(0, out);
     }
     let pieces: Vec<_> = out.chunks_mut(task_rows * outputs).map(Mutex::new).collect();
-    let results = runtime::map(pieces.len(), task_rows * row_cost, |i| run(i * task_rows, &mut unpoisoned(pieces[i].lock())));
+    let results = runtime::map(pieces.len(), task_rows * row_cost, |i| {
+        run(i * task_rows, &mut unpoisoned(pieces[i].lock()))
+    });
     results.into_iter().try_fold(Notes::default(), |mut total, notes| {
         let mut notes = notes?;
         total.bounded += notes.bounded;

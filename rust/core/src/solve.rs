@@ -2,8 +2,8 @@
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
-use crate::error::Result;
-use crate::linalg::{EPS, Factor, Svd, dot};
+use crate::error::{Error, Result};
+use crate::linalg::{EPS, Factor, Svd};
 
 /// The matrix `N` that turns coefficients of the well-scaled columns into those that the user sees.
 /// The ridge penalty, `rcond` and the choice among equally good fits all refer to the latter.
@@ -11,7 +11,13 @@ use crate::linalg::{EPS, Factor, Svd, dot};
 pub enum Units {
     Same,
     Diagonal(Vec<f64>),
-    Triangular(Factor),
+    /// A change of polynomial basis. Inverting either triangle would cancel badly, so both are given.
+    Triangular {
+        to_user: Factor,
+        /// `N⁻¹`, with column `k` (from 1) divided by `growth` to the `k` so that it stays in range.
+        to_scaled: Factor,
+        growth: f64,
+    },
 }
 
 impl Units {
@@ -19,38 +25,59 @@ impl Units {
         match self {
             Self::Same => 1.0,
             Self::Diagonal(entries) => entries[j],
-            Self::Triangular(triangle) => triangle.row(j)[j],
+            Self::Triangular { to_user, .. } => to_user.row(j)[j],
         }
     }
 
     /// The entries of row `i` right of the diagonal, up to column `size`.
     fn above(&self, i: usize, size: usize) -> &[f64] {
         match self {
-            Self::Triangular(triangle) => &triangle.row(i)[i + 1..size],
+            Self::Triangular { to_user, .. } => &to_user.row(i)[i + 1..size],
             _ => &[],
         }
     }
 
-    /// `A N⁻¹`: the columns that the user's coefficients multiply.
-    pub fn user_columns(&self, columns: ArrayView2<f64>) -> Array2<f64> {
-        let (mut user, size) = (columns.to_owned(), columns.ncols());
-        for mut row in user.rows_mut() {
-            for i in 0..size {
-                row[i] /= self.diagonal(i);
-                for (k, entry) in self.above(i, size).iter().enumerate() {
-                    row[i + 1 + k] -= row[i] * entry;
-                }
-            }
-        }
-        user
+    /// What [`Self::user_columns`] leaves out of the first `size` columns, to keep them in range.
+    pub fn excess(&self, size: usize) -> f64 {
+        if let Self::Triangular { growth, .. } = self { growth.powi(size as i32) } else { 1.0 }
     }
 
-    /// `N⁻¹ user`.
-    fn to_scaled(&self, mut user: Vec<f64>) -> Vec<f64> {
-        for i in (0..user.len()).rev() {
-            user[i] = (user[i] - dot(self.above(i, user.len()), &user[i + 1..])) / self.diagonal(i);
-        }
-        user
+    /// `N⁻¹` over the excess, where it is not diagonal.
+    fn inverse(&self, size: usize) -> Option<Array2<f64>> {
+        let Self::Triangular { to_scaled, growth, .. } = self else { return None };
+        Some(Array2::from_shape_fn((size, size), |(i, k)| {
+            to_scaled.row(i)[k] * growth.powi(k as i32 + 1 - size as i32)
+        }))
+    }
+
+    fn diagonal_up_to(&self, size: usize) -> Array1<f64> {
+        (0..size).map(|j| self.diagonal(j)).collect()
+    }
+
+    /// `A N⁻¹` over the excess: the columns that the user's coefficients multiply.
+    pub fn user_columns(&self, columns: ArrayView2<f64>) -> Array2<f64> {
+        let size = columns.ncols();
+        self.inverse(size)
+            .map_or_else(|| &columns / &self.diagonal_up_to(size), |inverse| columns.dot(&inverse))
+    }
+
+    /// From coefficients of the user's columns to those of the well-scaled ones.
+    fn to_scaled(&self, user: &Array1<f64>) -> Vec<f64> {
+        self.inverse(user.len())
+            .map_or_else(|| user / &self.diagonal_up_to(user.len()), |inverse| inverse.dot(user))
+            .to_vec()
+    }
+
+    /// At least `‖N β‖`, however much rounding its cancelling terms hide.
+    fn length_bound(&self, scaled: &[f64]) -> f64 {
+        let entry = |i: usize| {
+            let row = std::iter::once(self.diagonal(i)).chain(self.above(i, scaled.len()).iter().copied());
+            let (sum, size) = row
+                .zip(&scaled[i..])
+                .fold((0.0, 0.0), |(sum, size), (a, b)| (sum + a * b, size + (a * b).abs()));
+            f64::abs(sum) + EPS * size
+        };
+        (0..scaled.len()).map(entry).fold(0.0, f64::hypot)
     }
 }
 
@@ -133,19 +160,43 @@ impl Problem {
         (view.slice_move(s![..rows, ..size]), view.slice_move(s![..rows, self.noise.len()]))
     }
 
+    /// The plain SVD solution in the user's own columns, with its penalty, and whether `cutoff`
+    /// dropped a direction.
+    fn solve_in_user_columns(&self, size: usize, cutoff: f64) -> Result<(Solution, f64, bool)> {
+        let (columns, target) = self.leading(size);
+        let svd = Svd::new(self.units.user_columns(columns))?;
+        let noise = self.units.user_columns(ArrayView1::from(&self.noise[..size]).insert_axis(Axis(0)));
+        let kept = Directions::new(&svd, target, cutoff, |j| noise[[0, j]].abs());
+        let root = self.ridge.sqrt() / self.units.excess(size);
+        let user = Array1::from(kept.filter(root * root));
+        let penalty = (root * user.fold(0.0, |length, value| value.hypot(length))).powi(2);
+        let is_cut = svd.values.iter().any(|&value| value < cutoff * svd.values[0]);
+        Ok((Solution { coefficients: self.units.to_scaled(&user), rank: kept.rank() }, penalty, is_cut))
+    }
+
+    /// A penalty in another polynomial basis can cancel in the scaled columns, and the user's columns
+    /// can lose directions that matter. Of the two solutions, this keeps the provably better.
+    fn better_of_both_bases(&self, scaled: Solution, size: usize) -> Result<Solution> {
+        let (user, penalty, _) =
+            match self.solve_in_user_columns(size, self.rcond.unwrap_or(self.relative_cutoff(size))) {
+                Err(Error::Overflow(_)) => return Ok(scaled),
+                outcome => outcome?,
+            };
+        let loss = |solution: &Solution| self.factor.length_of(&solution.coefficients, 1.0).powi(2);
+        let ours = loss(&scaled) + self.ridge * self.units.length_bound(&scaled.coefficients).powi(2);
+        // Where they tie, the scaled columns are the more accurate, unless they left a choice open.
+        let rounding =
+            1e-12 * self.factor.length_of(&[], 1.0).powi(2) * if scaled.rank < size { -1.0 } else { 1.0 };
+        Ok(if ours.is_nan() || loss(&user) + penalty + rounding < ours { user } else { scaled })
+    }
+
     fn solve_by_svd(&self, size: usize) -> Result<Solution> {
         let (columns, target) = self.leading(size);
         let same_units = matches!(self.units, Units::Same);
         let mut cutoff = self.rcond.unwrap_or(self.relative_cutoff(size));
         if self.rcond.is_some() && !same_units {
-            let svd = Svd::new(self.units.user_columns(columns))?;
-            if svd.values.iter().any(|&value| value < cutoff * svd.values[0]) {
-                let kept =
-                    Directions::new(&svd, target, cutoff, |j| self.noise[j] / self.units.diagonal(j).abs());
-                return Ok(Solution {
-                    coefficients: self.units.to_scaled(kept.filter(self.ridge)),
-                    rank: kept.rank(),
-                });
+            if let (solution, _, true) = self.solve_in_user_columns(size, cutoff)? {
+                return Ok(solution);
             }
             cutoff = 0.0;
         }
@@ -160,11 +211,16 @@ impl Problem {
 impl Solver<'_> {
     /// The solution on the first `size` columns.
     pub fn solve(&self, size: usize) -> Result<Solution> {
-        if size > self.direct {
-            return self.problem.solve_by_svd(size);
-        }
-        let factor = self.penalised.as_ref().unwrap_or(&self.problem.factor);
-        Ok(Solution { coefficients: factor.back_substitute(size, factor.width() - 1), rank: size })
+        let problem = self.problem;
+        let solution = if size > self.direct {
+            problem.solve_by_svd(size)?
+        } else {
+            let factor = self.penalised.as_ref().unwrap_or(&problem.factor);
+            Solution { coefficients: factor.back_substitute(size, factor.width() - 1), rank: size }
+        };
+        let penalises_another_basis =
+            problem.ridge > 0.0 && matches!(problem.units, Units::Triangular { .. });
+        if penalises_another_basis { problem.better_of_both_bases(solution, size) } else { Ok(solution) }
     }
 }
 

@@ -23,9 +23,11 @@ pub(super) struct Term {
 
 impl Term {
     fn new(vertices: &[usize]) -> Self {
-        let exponents: Vec<_> = vertices.iter().dedup_with_count().map(|(count, &place)| (place, count)).collect();
+        let exponents: Vec<_> =
+            vertices.iter().dedup_with_count().map(|(count, &place)| (place, count)).collect();
         let repeats = exponents.iter().flat_map(|&(_, exponent)| 1..=exponent);
-        let coefficient = repeats.zip(1..).fold(1.0, |product, (repeat, taken)| product * f64::from(taken) / repeat as f64);
+        let coefficient =
+            repeats.zip(1..).fold(1.0, |product, (repeat, taken)| product * f64::from(taken) / repeat as f64);
         Self { coefficient, exponents }
     }
 
@@ -57,7 +59,12 @@ impl Basis {
     pub fn new(space: &Space) -> Result<Self> {
         let mut factors = Vec::new();
         for simplex in &space.factors {
-            let too_high = || format!("degree={} exceeds the limit for this simplex, where the basis leaves float64. Lower it.", simplex.degree);
+            let too_high = || {
+                format!(
+                    "degree={} exceeds the limit for this simplex, where the basis leaves float64. Lower it.",
+                    simplex.degree
+                )
+            };
             // The largest coefficient is at least 2^degree / (degree + 1).
             ensure!(simplex.degree < 1000, "{}", too_high());
             let terms: Vec<_> = simplex.vertex_lists().iter().map(|list| Term::new(list)).collect();
@@ -100,14 +107,24 @@ impl Basis {
 
     /// The matrix `E` with `lower(t) = self(t) E` wherever each factor's coordinates sum to 1.
     pub fn elevation_from(&self, lower: &Self) -> Array2<f64> {
-        let choose = |total: usize, size: usize| (0..size).fold(1.0, |product, i| product * total.saturating_sub(i) as f64 / (i + 1) as f64);
-        self.factors.iter().zip(&lower.factors).fold(Array2::ones((1, 1)), |product, ((high, above), (low, below))| {
-            let ways = choose(high.degree, low.degree);
-            let one = Array2::from_shape_fn((above.len(), below.len()), |(i, j)| {
-                below[j].exponents.iter().map(|&(place, exponent)| choose(above[i].exponent(place), exponent)).product::<f64>() / ways
-            });
-            ndarray::linalg::kron(&product, &one)
-        })
+        let choose = |total: usize, size: usize| {
+            (0..size).fold(1.0, |product, i| product * total.saturating_sub(i) as f64 / (i + 1) as f64)
+        };
+        self.factors.iter().zip(&lower.factors).fold(
+            Array2::ones((1, 1)),
+            |product, ((high, above), (low, below))| {
+                let ways = choose(high.degree, low.degree);
+                let one = Array2::from_shape_fn((above.len(), below.len()), |(i, j)| {
+                    below[j]
+                        .exponents
+                        .iter()
+                        .map(|&(place, exponent)| choose(above[i].exponent(place), exponent))
+                        .product::<f64>()
+                        / ways
+                });
+                ndarray::linalg::kron(&product, &one)
+            },
+        )
     }
 }
 
@@ -187,7 +204,10 @@ impl Space {
             let (last, mut sum) = (first + factor.dimension, 0.0);
             for column in first..=last {
                 let value = points.get(row, column);
-                ensure!(value >= -TOLERANCE, "The point in row {row} is not barycentric: column {column} is {value}. Coordinates must be >= 0.");
+                ensure!(
+                    value >= -TOLERANCE,
+                    "The point in row {row} is not barycentric: column {column} is {value}. Coordinates must be >= 0."
+                );
                 sum += value;
             }
             ensure!(

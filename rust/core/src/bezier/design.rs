@@ -83,22 +83,33 @@ impl Design {
         let (mut factor, root) = (summary.uncentred(), summary.weight.sqrt());
         let by = |j: usize| if j < controls { 1.0 / summary.frames[j].scale / root } else { 1.0 / root };
         factor.scale_columns(&(0..factor.width()).map(by).collect::<Vec<_>>());
-        Self { factor: factor.view().to_owned(), scales: summary.frames[controls..].iter().map(|frame| frame.scale).collect() }
+        Self {
+            factor: factor.view().to_owned(),
+            scales: summary.frames[controls..].iter().map(|frame| frame.scale).collect(),
+        }
     }
 
     /// One design per split of `folds`, or the one of all rows where there are no splits.
     pub fn gather(basis: &Basis, rows: &Rows, weights: &[f64], folds: &Folds) -> Result<Vec<Self>> {
         let scale = unit_scale(weights.iter().fold(0.0, |largest, weight| weight.max(largest)));
         let scaled: Vec<_> = weights.iter().map(|weight| weight * scale).collect();
-        let rows = Rows { weights: scaled.iter().any(|&weight| weight != 1.0).then(|| scaled[..].into()), ..rows.clone() };
+        let rows = Rows {
+            weights: scaled.iter().any(|&weight| weight != 1.0).then(|| scaled[..].into()),
+            ..rows.clone()
+        };
         let cells = rows.run_here(folds, &BasisPass { basis, cells: folds.cell_count() })?;
-        let summaries = if folds.count() == 0 { cells.into_iter().flatten().collect() } else { FoldSummaries::from_cells(cells, folds)?.train };
+        let summaries = if folds.count() == 0 {
+            cells.into_iter().flatten().collect()
+        } else {
+            FoldSummaries::from_cells(cells, folds)?.train
+        };
         Ok(summaries.iter().map(|summary| Self::new(summary, basis.size())).collect())
     }
 
     /// The design of a lower degree, whose basis is this one's times `elevation`.
     pub fn lowered(&self, elevation: &Array2<f64>) -> Self {
-        let (basis, values) = (self.factor.slice(s![.., ..elevation.nrows()]), self.factor.slice(s![.., elevation.nrows()..]));
+        let (basis, values) =
+            (self.factor.slice(s![.., ..elevation.nrows()]), self.factor.slice(s![.., elevation.nrows()..]));
         let rows = concatenate![Axis(1), basis.dot(elevation), values];
         let factor = Factor::of_rows(rows.ncols(), rows.iter().copied().collect());
         Self { factor: factor.view().to_owned(), scales: self.scales.clone() }

@@ -27,7 +27,10 @@ impl Domain {
         for rows in rows.chunks(BLOCK_ROWS) {
             x.load(Picks::List(rows), &mut block);
             for (j, range) in bounds.iter_mut().enumerate() {
-                *range = block.column(j).iter().fold(*range, |[low, high], &value| [low.min(value), high.max(value)]);
+                *range = block
+                    .column(j)
+                    .iter()
+                    .fold(*range, |[low, high], &value| [low.min(value), high.max(value)]);
             }
         }
         Ok(bounds)
@@ -41,7 +44,11 @@ impl Domain {
     /// What a column's distance from its lower bound is multiplied by.
     pub(crate) fn slope(&self, column: usize) -> f64 {
         let ([low, high], share) = (self.bounds[column], if self.in_simplex { self.bounds.len() } else { 1 });
-        if high - low > 4.0 * EPS * high.abs().max(low.abs()) { 1.0 / (high - low) / share as f64 } else { 0.0 }
+        if high - low > 4.0 * EPS * high.abs().max(low.abs()) {
+            1.0 / (high - low) / share as f64
+        } else {
+            0.0
+        }
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -92,7 +99,12 @@ impl Domain {
     /// Fails at the first cell beyond its bounds, among the rows that count.
     pub fn require_inside(&self, x: &Table, counts: impl Fn(usize) -> bool) -> Result<()> {
         self.check()?;
-        ensure!(x.width() == self.bounds.len(), "bounds has {} (low, high) pairs, but X has {} features.", self.bounds.len(), x.width());
+        ensure!(
+            x.width() == self.bounds.len(),
+            "bounds has {} (low, high) pairs, but X has {} features.",
+            self.bounds.len(),
+            x.width()
+        );
         for row in (0..x.rows()).filter(|&row| counts(row)) {
             for (column, &[low, high]) in self.bounds.iter().enumerate() {
                 let (value, slack) = (x.get(row, column), 1e-6 * (high - low));

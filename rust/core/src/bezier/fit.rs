@@ -84,9 +84,16 @@ impl FitOptions {
         values.resize(shape.0.min(shape.1), 0.0);
         let threshold = values.first().map(|largest| self.cutoff(shape) * largest);
         let rank = values.iter().filter(|&&value| Some(value) > threshold).count();
-        let condition = |largest: &f64| if rank < shape.1 { f64::INFINITY } else { largest / values[rank - 1] };
+        let condition =
+            |largest: &f64| if rank < shape.1 { f64::INFINITY } else { largest / values[rank - 1] };
         let condition_number = values.first().map(condition);
-        MatrixReport { shape, rank: Some(rank), rank_threshold: threshold, condition_number, singular_values: threshold.map(|_| values) }
+        MatrixReport {
+            shape,
+            rank: Some(rank),
+            rank_threshold: threshold,
+            condition_number,
+            singular_values: threshold.map(|_| values),
+        }
     }
 }
 
@@ -104,14 +111,27 @@ impl<'a> Problem<'a> {
         check_non_negative("rcond", options.rcond.unwrap_or(0.0))?;
         let (size, outputs) = (space.size(), rows.y.width());
         for (&row, values) in &options.fixed {
-            ensure!((row as f64) < size, "Fixed control {row} is out of range: the space has n_controls={size}, numbered from 0.");
-            ensure!(values.len() == outputs, "Fixed control {row} has {} values, but the samples have {outputs} output(s).", values.len());
-            ensure!(values.iter().all(|value| value.is_finite()), "Fixed control {row} must be finite, got {values:?}.");
+            ensure!(
+                (row as f64) < size,
+                "Fixed control {row} is out of range: the space has n_controls={size}, numbered from 0."
+            );
+            ensure!(
+                values.len() == outputs,
+                "Fixed control {row} has {} values, but the samples have {outputs} output(s).",
+                values.len()
+            );
+            ensure!(
+                values.iter().all(|value| value.is_finite()),
+                "Fixed control {row} must be finite, got {values:?}."
+            );
         }
         let penalty_rows = [(options.ridge, size), (options.smoothness, space.edge_count())];
-        let penalty_rows: f64 = penalty_rows.iter().filter(|(weight, _)| *weight > 0.0).map(|(_, rows)| rows).sum();
+        let penalty_rows: f64 =
+            penalty_rows.iter().filter(|(weight, _)| *weight > 0.0).map(|(_, rows)| rows).sum();
         let width = size + outputs as f64;
-        space.require_memory(width * (width.min(rows.count() as f64) * (12 + 6 * splits) as f64 + 6.0 * penalty_rows))
+        space.require_memory(
+            width * (width.min(rows.count() as f64) * (12 + 6 * splits) as f64 + 6.0 * penalty_rows),
+        )
     }
 
     pub fn new(space: &'a Space, options: &'a FitOptions) -> Result<Self> {
@@ -141,11 +161,13 @@ impl<'a> Problem<'a> {
         let shape = (system.nrows() - rows + count, free.len());
         let svd = Svd::new(system.select(Axis(1), &free))?;
 
-        let (mut controls, mut data_loss, mut output_success) = (Array2::zeros((size, outputs)), 0.0, Vec::new());
+        let (mut controls, mut data_loss, mut output_success) =
+            (Array2::zeros((size, outputs)), 0.0, Vec::new());
         for (j, mut column) in controls.columns_mut().into_iter().enumerate() {
             options.fixed.iter().for_each(|(&k, given)| column[k] = given[j]);
             let largest = column.fold(0.0, |largest: f64, value: &f64| largest.max(value.abs()));
-            let scale = if largest > 0.0 { design.scales[j].min(unit_scale(largest)) } else { design.scales[j] };
+            let scale =
+                if largest > 0.0 { design.scales[j].min(unit_scale(largest)) } else { design.scales[j] };
             let wanted = &values.column(j) * (scale / design.scales[j]);
             let mut target: Array1<f64> = -system.dot(&(&column * scale));
             target.slice_mut(s![..rows]).scaled_add(1.0, &wanted);
@@ -159,7 +181,10 @@ impl<'a> Problem<'a> {
         }
 
         let mut status = if free.is_empty() { Status::AllFixed } else { Status::Solved };
-        let (system, mut data) = (options.report(shape, svd.values.to_vec()), MatrixReport { shape: (count, free.len()), ..MatrixReport::default() });
+        let (system, mut data) = (
+            options.report(shape, svd.values.to_vec()),
+            MatrixReport { shape: (count, free.len()), ..MatrixReport::default() },
+        );
         if shape == data.shape {
             data = system.clone();
         } else if options.full_diagnostics || free.is_empty() {
@@ -170,7 +195,8 @@ impl<'a> Problem<'a> {
             }
         }
         let (smooth, ridge) = (options.smoothness.sqrt(), options.ridge.sqrt());
-        let step = |&[p, q]: &[usize; 2]| (&controls.row(p) * smooth - &controls.row(q) * smooth).pow2().sum();
+        let step =
+            |&[p, q]: &[usize; 2]| (&controls.row(p) * smooth - &controls.row(q) * smooth).pow2().sum();
         Ok(BezierFit {
             status,
             data_loss,

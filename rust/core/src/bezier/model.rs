@@ -58,24 +58,34 @@ impl Bezier {
     /// A model on barycentric input, from each member's row-major controls.
     pub fn new(space: Space, outputs: usize, members: Vec<Vec<f64>>) -> Result<Self> {
         let model = Self { space, outputs, members, domain: None };
-        ensure!(model.is_consistent(), "The coefficients must be finite, with n_controls={} rows.", model.space.controls());
+        ensure!(
+            model.is_consistent(),
+            "The coefficients must be finite, with n_controls={} rows.",
+            model.space.controls()
+        );
         Ok(model)
     }
 
     pub(crate) fn is_consistent(&self) -> bool {
         let fits = |controls: &Vec<f64>| {
-            controls.len() as f64 == self.space.size() * self.outputs as f64 && controls.iter().all(|value| value.is_finite())
+            controls.len() as f64 == self.space.size() * self.outputs as f64
+                && controls.iter().all(|value| value.is_finite())
         };
         self.outputs > 0
             && !self.members.is_empty()
             && self.members.iter().all(fits)
-            && self.domain.as_ref().is_none_or(|domain| domain.check().is_ok() && domain.dimensions() == self.space.dimensions())
+            && self
+                .domain
+                .as_ref()
+                .is_none_or(|domain| domain.check().is_ok() && domain.dimensions() == self.space.dimensions())
     }
 
     /// A model is linear in its controls, so an ensemble's mean is the model of their means.
     fn mean_controls(&self) -> Vec<f64> {
         let count = self.members.len() as f64;
-        (0..self.members[0].len()).map(|i| self.members.iter().map(|member| member[i] / count).sum()).collect()
+        (0..self.members[0].len())
+            .map(|i| self.members.iter().map(|member| member[i] / count).sum())
+            .collect()
     }
 
     /// Writes the model's assignments, and returns the expression of its outputs.
@@ -89,25 +99,37 @@ impl Bezier {
                     writer.assign_sum(&format!("t{j}"), 0.0, [(domain.slope(j), centred(&inside, low))])
                 };
                 let own: Vec<_> = columns.by_ref().take(dimension).map(own).collect();
-                points.push(writer.assign_sum(&format!("rest{}", points.len()), 1.0, own.iter().map(|name| (-1.0, name.clone()))));
+                points.push(writer.assign_sum(
+                    &format!("rest{}", points.len()),
+                    1.0,
+                    own.iter().map(|name| (-1.0, name.clone())),
+                ));
                 points.extend(own);
             }
         }
         let mut points = if self.domain.is_some() { &points[..] } else { inputs };
         let mut functions = vec![(1.0, Vec::new())];
         for (simplex, terms) in &self.space.basis()?.factors {
-            let products = functions.iter().flat_map(|function: &(f64, Vec<String>)| terms.iter().map(move |term| (function, term)));
+            let products = functions
+                .iter()
+                .flat_map(|function: &(f64, Vec<String>)| terms.iter().map(move |term| (function, term)));
             functions = Vec::from_iter(products.map(|((coefficient, factors), term)| {
-                let more = term.exponents.iter().map(|&(place, exponent)| format!("{}**{exponent}", points[place]));
+                let more =
+                    term.exponents.iter().map(|&(place, exponent)| format!("{}**{exponent}", points[place]));
                 (coefficient * term.coefficient, factors.iter().cloned().chain(more).collect())
             }));
             points = &points[simplex.dimension + 1..];
         }
         let controls = self.mean_controls();
         let output = |j: usize| {
-            let terms = functions.iter().zip(controls.chunks(self.outputs)).map(|((coefficient, factors), control)| {
-                (coefficient * control[j], if factors.is_empty() { "1".into() } else { factors.join(" * ") })
-            });
+            let terms = functions.iter().zip(controls.chunks(self.outputs)).map(
+                |((coefficient, factors), control)| {
+                    (
+                        coefficient * control[j],
+                        if factors.is_empty() { "1".into() } else { factors.join(" * ") },
+                    )
+                },
+            );
             writer.assign_sum(&format!("y{j}"), 0.0, terms)
         };
         Ok((0..self.outputs).map(output).collect::<Vec<_>>().join(", "))
@@ -125,7 +147,10 @@ impl Predict for Bezier {
 
     fn predict_into(&self, x: &Table, out: &mut [f64]) -> Result<Notes> {
         let (basis, controls) = (self.space.basis()?, self.mean_controls());
-        let fill = |block: &Block, (evaluator, placed): &mut (Evaluator, Block), out: &mut [f64], notes: &mut Notes| {
+        let fill = |block: &Block,
+                    (evaluator, placed): &mut (Evaluator, Block),
+                    out: &mut [f64],
+                    notes: &mut Notes| {
             let points = match &self.domain {
                 Some(domain) => {
                     notes.bounded += domain.place(block, out.len() / self.outputs, placed);
@@ -136,12 +161,14 @@ impl Predict for Bezier {
             evaluator.evaluate(basis, &controls, points, out);
             self.space.drift(points).is_some() && evaluator.values.is_finite()
         };
-        map_rows(x, self.width(), controls.len() + 4 * basis.size(), self.outputs, out, fill).or_else(|error| {
-            if self.domain.is_none() {
-                self.space.check_points(x)?;
-            }
-            Err(error)
-        })
+        map_rows(x, self.width(), controls.len() + 4 * basis.size(), self.outputs, out, fill).or_else(
+            |error| {
+                if self.domain.is_none() {
+                    self.space.check_points(x)?;
+                }
+                Err(error)
+            },
+        )
     }
 }
 
@@ -152,11 +179,18 @@ impl Space {
         self.require_memory(self.size() * points.rows() as f64)?;
         let basis = self.basis()?;
         let mut out = vec![0.0; points.rows() * basis.size()];
-        map_rows(points, self.width(), 6 * basis.size(), basis.size(), &mut out, |block, scratch: &mut BasisScratch, out, _| {
-            basis.evaluate(block, scratch);
-            scratch.values.write_rows(out);
-            true
-        })?;
+        map_rows(
+            points,
+            self.width(),
+            6 * basis.size(),
+            basis.size(),
+            &mut out,
+            |block, scratch: &mut BasisScratch, out, _| {
+                basis.evaluate(block, scratch);
+                scratch.values.write_rows(out);
+                true
+            },
+        )?;
         Ok(out)
     }
 }

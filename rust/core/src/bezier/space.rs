@@ -61,7 +61,11 @@ impl Simplex {
         let larger_here = |(place, part): (usize, &usize)| {
             remaining -= part;
             let later_places = self.dimension - place;
-            if remaining == 0 { Some(BigUint::ZERO) } else { binomial(remaining - 1 + later_places, later_places) }
+            if remaining == 0 {
+                Some(BigUint::ZERO)
+            } else {
+                binomial(remaining - 1 + later_places, later_places)
+            }
         };
         index.iter().enumerate().map(larger_here).sum()
     }
@@ -82,10 +86,22 @@ impl TryFrom<Vec<Simplex>> for Space {
     fn try_from(factors: Vec<Simplex>) -> Result<Self> {
         let mut controls = BigUint::from(1u8);
         for factor in &factors {
-            ensure!(factor.dimension >= 1, "Every factor's dimension must be >= 1, got {}.", factor.dimension);
-            ensure!(factor.dimension.max(factor.degree) <= MAX_SIZE, "A dimension or degree exceeds the limit of {MAX_SIZE}.");
-            let product = factor.controls().map(|count| count * &controls).filter(|product| product.bits() <= COUNTED_BITS);
-            controls = product.ok_or_else(|| Error::Invalid("n_controls exceeds the limit of 1e308. Lower the degree.".into()))?;
+            ensure!(
+                factor.dimension >= 1,
+                "Every factor's dimension must be >= 1, got {}.",
+                factor.dimension
+            );
+            ensure!(
+                factor.dimension.max(factor.degree) <= MAX_SIZE,
+                "A dimension or degree exceeds the limit of {MAX_SIZE}."
+            );
+            let product = factor
+                .controls()
+                .map(|count| count * &controls)
+                .filter(|product| product.bits() <= COUNTED_BITS);
+            controls = product.ok_or_else(|| {
+                Error::Invalid("n_controls exceeds the limit of 1e308. Lower the degree.".into())
+            })?;
         }
         Ok(Self { factors, controls, basis: Arc::default() })
     }
@@ -106,7 +122,12 @@ impl Space {
             degrees.len(),
             dimensions.len()
         );
-        dimensions.iter().zip(degrees).map(|(&dimension, &degree)| Simplex { dimension, degree }).collect::<Vec<_>>().try_into()
+        dimensions
+            .iter()
+            .zip(degrees)
+            .map(|(&dimension, &degree)| Simplex { dimension, degree })
+            .collect::<Vec<_>>()
+            .try_into()
     }
 
     /// Each factor's dimension.
@@ -162,8 +183,15 @@ impl Space {
 
     /// The row of the control with one multi-index per factor.
     pub fn control_index(&self, index: &[Vec<usize>]) -> Result<BigUint> {
-        let step = |row: BigUint, (factor, index): (&Simplex, &Vec<usize>)| Some(row * factor.controls()? + factor.position(index)?);
-        let row = self.factors.iter().zip(index).try_fold(BigUint::ZERO, step).filter(|_| index.len() == self.factors.len());
+        let step = |row: BigUint, (factor, index): (&Simplex, &Vec<usize>)| {
+            Some(row * factor.controls()? + factor.position(index)?)
+        };
+        let row = self
+            .factors
+            .iter()
+            .zip(index)
+            .try_fold(BigUint::ZERO, step)
+            .filter(|_| index.len() == self.factors.len());
         row.ok_or_else(|| Error::Invalid(format!(
             "{index:?} is no control of this space. Each of its factors, of dimensions {:?}, needs dimension + 1 \
              integers that sum to its degree in {:?}.",

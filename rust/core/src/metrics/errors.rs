@@ -30,7 +30,11 @@ fn exact_mean(pairs: impl Iterator<Item = (f64, f64)> + Clone) -> f64 {
         return pairs.map(|(value, weight)| value * weight).sum();
     }
     let weight: BigInt = pairs.clone().map(|(_, weight)| steps(weight)).sum();
-    if weight.is_positive() { rounded(pairs.map(|(value, weight)| steps(value) * steps(weight)).sum(), &weight, 1) } else { f64::NAN }
+    if weight.is_positive() {
+        rounded(pairs.map(|(value, weight)| steps(value) * steps(weight)).sum(), &weight, 1)
+    } else {
+        f64::NAN
+    }
 }
 
 /// Mean errors over some rows, each row's being the mean over its outputs.
@@ -49,7 +53,13 @@ impl Errors {
     /// left out, whatever they hold.
     pub fn new(targets: &[f64], predictions: &[f64], weights: &[f64]) -> Self {
         let outputs = (targets.len() / weights.len().max(1)).max(1);
-        let rows = || targets.chunks_exact(outputs).zip(predictions.chunks_exact(outputs)).zip(weights).filter(|(_, weight)| **weight > 0.0);
+        let rows = || {
+            targets
+                .chunks_exact(outputs)
+                .zip(predictions.chunks_exact(outputs))
+                .zip(weights)
+                .filter(|(_, weight)| **weight > 0.0)
+        };
         let (mut squares, mut distances, mut total, mut ordinary) = (0.0, 0.0, 0.0, true);
         for ((targets, predictions), weight) in rows() {
             let (mut square, mut distance) = (0.0, 0.0);
@@ -58,10 +68,15 @@ impl Errors {
                 distance += (target - prediction).abs();
             }
             ordinary &= ORDINARY.contains(weight) & ((distance == 0.0) | ORDINARY.contains(&distance));
-            (squares, distances, total) = (squares + weight * square, distances + weight * distance, total + weight);
+            (squares, distances, total) =
+                (squares + weight * square, distances + weight * distance, total + weight);
         }
         let is_finite = |values: &[f64]| values.iter().all(|value| value.is_finite());
-        if ordinary || !rows().all(|((targets, predictions), weight)| is_finite(targets) && is_finite(predictions) && weight.is_finite()) {
+        if ordinary
+            || !rows().all(|((targets, predictions), weight)| {
+                is_finite(targets) && is_finite(predictions) && weight.is_finite()
+            })
+        {
             let cells = total * outputs as f64;
             return Self { mse: squares / cells, mae: distances / cells, weight: total };
         }
@@ -99,6 +114,10 @@ impl PooledErrors {
         let mean_mse = exact_mean(folds.iter().map(|&(mse, _)| (mse, 1.0)));
         let scale = unit_scale(folds.iter().fold(0.0, |largest, (mse, _)| mse.max(largest)));
         let squares: f64 = folds.iter().map(|(mse, _)| ((mse - mean_mse) * scale).powi(2)).sum();
-        Self { mean_mse, std_mse: (squares / folds.len() as f64).sqrt() / scale, pooled_mse: exact_mean(folds.iter().copied()) }
+        Self {
+            mean_mse,
+            std_mse: (squares / folds.len() as f64).sqrt() / scale,
+            pooled_mse: exact_mean(folds.iter().copied()),
+        }
     }
 }

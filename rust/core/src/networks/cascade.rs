@@ -104,8 +104,8 @@ impl Forward for Cascade {
     }
 
     fn last_curve(&self) -> &Curve {
- self.layers[self.layers.len() - 1].last_curve()
- }
+        self.layers[self.layers.len() - 1].last_curve()
+    }
 
     fn predict_block(&self, x: &Block, scratch: &mut Scratch) {
         let (last, earlier) = self.layers.split_last().expect("a cascade has a layer");

@@ -232,8 +232,8 @@ impl Forward for Stack {
     }
 
     fn last_curve(&self) -> &Curve {
- self.second_level.regressor.last_curve()
- }
+        self.second_level.regressor.last_curve()
+    }
 
     fn predict_block(&self, x: &Block, scratch: &mut Scratch) {
         scratch.lanes.start(x.len());

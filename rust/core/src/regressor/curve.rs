@@ -159,7 +159,23 @@ fn units(user_latent: [f64; 2], multipliers: &[f64]) -> Units {
         let floor = if index / degree == index % degree { f64::MIN_POSITIVE } else { 0.0 };
         *entry = limit(if entry.is_nan() { 0.0 } else { *entry * multipliers[index % degree] + floor });
     }
-    Units::Triangular(Factor::triangle(degree, entries))
+    let growth = user_latent[0].abs().max(user_latent[1].abs()).max(1.0);
+    let [offset, slope] = user_latent.map(|value| value / growth);
+    let (mut inverse, mut expansion) = (vec![0.0; degree * degree], vec![1.0]);
+    for k in 0..degree {
+        // Multiplies the polynomial in u by t / growth.
+        expansion.push(0.0);
+        for i in (1..=k + 1).rev() {
+            expansion[i] = expansion[i] * offset + expansion[i - 1] * slope;
+            inverse[(i - 1) * degree + k] = expansion[i] / multipliers[i - 1];
+        }
+        expansion[0] *= offset;
+    }
+    Units::Triangular {
+        to_user: Factor::triangle(degree, entries),
+        to_scaled: Factor::triangle(degree, inverse),
+        growth,
+    }
 }
 
 impl<'a> CurveProblem<'a> {

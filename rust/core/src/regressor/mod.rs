@@ -226,8 +226,8 @@ impl Forward for Regressor {
     }
 
     fn last_curve(&self) -> &Curve {
- &self.predictor.curve
- }
+        &self.predictor.curve
+    }
 
     fn predict_block(&self, x: &Block, scratch: &mut Scratch) {
         self.predictor.apply(&mut Raw::ALL.build(x, 0, scratch));

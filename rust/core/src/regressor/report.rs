@@ -122,7 +122,8 @@ impl Report {
         let centre = if settings.scale_y { 0.0 } else { curve.centre };
         let intercept_2 = centre + (alpha.remove(0) + curve.coefficients[0] * per_user_unit);
         let problem = CurveProblem::new(powers, &stage, settings);
-        let columns = problem.user_units().user_columns(problem.problem.leading(degree).0);
+        let units = problem.user_units();
+        let columns = units.user_columns(problem.problem.leading(degree).0) * units.excess(degree);
         Ok(Self {
             beta: linear.beta,
             intercept_1: linear.intercept,

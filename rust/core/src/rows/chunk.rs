@@ -75,7 +75,10 @@ impl<'a> Rows<'a> {
 /// Checks that weights are finite and not negative, and that their sum is finite and above zero.
 pub fn check_weights(weights: &[f64]) -> Result<()> {
     if let Some(row) = weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) {
-        return Err(Error::Invalid(format!("Weights must be finite and >= 0, but row {row} has {}.", weights[row])));
+        return Err(Error::Invalid(format!(
+            "Weights must be finite and >= 0, but row {row} has {}.",
+            weights[row]
+        )));
     }
     let total: f64 = weights.iter().sum();
     ensure!(total > 0.0 && total.is_finite(), "The weights must have a finite sum above zero, got {total}.");

@@ -88,7 +88,7 @@ impl Folds {
     /// Any (training rows, test rows) pairs. Pairs that partition the rows cost no more than
     /// [`Folds::shuffled`]; others read the rows once per split.
     pub fn from_splits(rows: usize, splits: &[(&[usize], &[usize])]) -> Result<Self> {
-check_splits(rows, splits)?;
+        check_splits(rows, splits)?;
         let trains_on_the_rest = |labels: &Vec<u32>| {
             let mut last_seen = vec![u32::MAX; rows];
             splits.iter().zip(0..).all(|((train, test), fold)| {
@@ -120,9 +120,15 @@ check_splits(rows, splits)?;
     pub fn training_weights(splits: &[(&[usize], &[usize])], weights: &[f64]) -> Result<Vec<f64>> {
         check_splits(weights.len(), splits)?;
         let total = |split: usize, rows: &[usize], side: &str| {
-            Some(rows.iter().map(|&row| weights[row]).sum()).filter(|&sum: &f64| sum > 0.0).ok_or_else(|| Self::weightless(split, side))
+            Some(rows.iter().map(|&row| weights[row]).sum())
+                .filter(|&sum: &f64| sum > 0.0)
+                .ok_or_else(|| Self::weightless(split, side))
         };
-        splits.iter().enumerate().map(|(i, (train, test))| total(i, test, "test").and(total(i, train, "training"))).collect()
+        splits
+            .iter()
+            .enumerate()
+            .map(|(i, (train, test))| total(i, test, "test").and(total(i, train, "training")))
+            .collect()
     }
 
     /// Overlapping folds without the splits that train on no row that `counts`.
@@ -233,10 +239,10 @@ fn label<'a>(rows: usize, folds: impl Iterator<Item = &'a [usize]>) -> Option<Ve
 }
 
 fn check_splits(rows: usize, splits: &[(&[usize], &[usize])]) -> Result<()> {
-        ensure!(!splits.is_empty(), "cv gave no splits. If it is a generator, it is used up: pass a list.");
-        for (fold, (train, test)) in splits.iter().enumerate() {
-            let largest = train.iter().chain(*test).copied().max().unwrap_or(0);
-            ensure!(largest < rows, "cv split {fold} names row {largest}, but X has only {rows} rows.");
-        }
-Ok(())
+    ensure!(!splits.is_empty(), "cv gave no splits. If it is a generator, it is used up: pass a list.");
+    for (fold, (train, test)) in splits.iter().enumerate() {
+        let largest = train.iter().chain(*test).copied().max().unwrap_or(0);
+        ensure!(largest < rows, "cv split {fold} names row {largest}, but X has only {rows} rows.");
+    }
+    Ok(())
 }

@@ -8,8 +8,8 @@ mod table;
 mod transpose;
 
 pub(crate) use block::{BLOCK_ROWS, Block, Columns};
-pub use chunk::{Rows, check_weights};
 pub(crate) use chunk::{Batch, Chunk};
+pub use chunk::{Rows, check_weights};
 pub use folds::Folds;
 pub(crate) use folds::{Cells, scramble};
 pub(crate) use table::Picks;

@@ -62,18 +62,18 @@ impl Residuals {
         }
         let mut sorted = sample.to_vec();
         sorted.sort_unstable_by(|a, b| a[0].total_cmp(&b[0]));
-        // With equal weights, the i-th of n lies at i / (n + 1): the chance that a new error is lower.
+        // The i-th of n rows lies at i / (n + 1): the chance that a new error is lower. A weight of 2
+        // is two such rows, and weights that average below 1 are scaled up to it.
         let total: f64 = sorted.iter().map(|[_, weight]| weight).sum();
-        let mean = total / sorted.len() as f64;
-        let mut below = mean / 2.0;
-        let position = |[_, weight]: &[f64; 2]| {
+        let one = (total / sorted.len() as f64).min(1.0);
+        let (mut positions, mut below) = (Vec::with_capacity(2 * sorted.len()), one / 2.0);
+        for [_, weight] in &sorted {
+            let inset = weight.min(one) / 2.0;
+            positions.extend([below + inset, below + weight - inset]);
             below += weight;
-            (below - weight / 2.0) / (total + mean)
-        };
-        let positions: Vec<_> = sorted.iter().map(position).collect();
-        Self {
-            quantiles: LEVELS.iter().map(|&level| interpolate(&positions, |i| sorted[i][0], level)).collect(),
         }
+        let quantile = |level: &f64| interpolate(&positions, |i| sorted[i / 2][0], level * (total + one));
+        Self { quantiles: LEVELS.iter().map(quantile).collect() }
     }
 
     pub(crate) fn is_valid(&self) -> bool {

@@ -138,7 +138,9 @@ impl FoldSummaries {
         if cells.iter().all(Option::is_none) {
             return Err(no_weight());
         }
-        let mut take = |cell: usize, split: usize, side: &str| cells[cell].take().ok_or_else(|| Folds::weightless(split, side));
+        let mut take = |cell: usize, split: usize, side: &str| {
+            cells[cell].take().ok_or_else(|| Folds::weightless(split, side))
+        };
         let splits = 0..folds.count();
         let test =
             splits.clone().map(|split| take(folds.test(split), split, "test")).collect::<Result<Vec<_>>>()?;

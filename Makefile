@@ -5,7 +5,7 @@ OLDEST_SKLEARN := .venv/oldest-sklearn
 export PYO3_PYTHON := $(BIN)/python
 export VIRTUAL_ENV := $(CURDIR)/.venv
 
-.PHONY: setup build example test lint format bench bench-bezier
+.PHONY: setup build example test lint format bench bench-accuracy bench-agreement bench-bezier bench-pursuit bench-scale
 
 setup: .venv/ready
 
@@ -54,6 +54,22 @@ BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python
 bench: build .venv-peers/ready
 	cargo bench --locked
 	$(BENCH) benches/compare.py
+
+bench-accuracy: build
+	$(BENCH) benches/accuracy.py $(or $(DATA),$(error Give a folder of CSV tables: make bench-accuracy DATA=folder))
+
+bench-agreement: build .venv-peers/ready
+	$(BENCH) benches/agreement.py $(or $(DATA),$(error Give a folder of CSV tables: make bench-agreement DATA=folder))
+
+bench-pursuit: build
+	$(BENCH) benches/pursuit.py
+
+bench-scale: build .venv/dask-ml
+	$(BENCH) benches/scale.py
+
+.venv/dask-ml: | setup
+	$(BIN)/python -m pip install --quiet dask-ml
+	touch $@
 
 bench-bezier: build .venv-bezier/ready
 	$(BENCH) benches/bezier.py

@@ -14,6 +14,7 @@ ESTIMATORS = {
     "cascade search": "DeepPolyNetworkCV",
     "all pairs": "CombinatorialPolynomialNetwork",
     "all triples": "CombinatorialPolynomialNetwork",
+    "pursuit": "PolynomialPursuitRegressor",
 }
 
 

@@ -1,6 +1,7 @@
 """Running a formula gives what `predict` does."""
 
 import ast
+import math
 import re
 
 import eikg
@@ -30,7 +31,10 @@ def evaluate(text, inputs, rows):
     assert text.splitlines()[-1].startswith("y = ")
     code, values = compile(tree, "formula", "exec"), []
     for row in rows.tolist():
-        scope = {"__builtins__": {"min": min, "max": max}, **dict(zip(inputs, row, strict=True))}
+        scope = {
+            "__builtins__": {"min": min, "max": max, "asinh": math.asinh},
+            **dict(zip(inputs, row, strict=True)),
+        }
         exec(code, scope)
         values.append(scope["y"])
     return values

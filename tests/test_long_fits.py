@@ -18,7 +18,7 @@ threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
 try:
     model.fit(X, X[:, 0])
 except KeyboardInterrupt:
-    print(hasattr(model, "is_fitted_"), eikg.EIKGPolynomialRegressor().fit(X[:9000, :30], X[:9000, 0]).rank_)
+    print(hasattr(model, "is_fitted_"), eikg.EIKGPolynomialRegressor().fit(X[:9000, :10], X[:9000, 0]).rank_)
 """
 
 
@@ -28,12 +28,13 @@ except KeyboardInterrupt:
     [
         ("EIKGPolynomialRegressor()", 3000),
         ("DeepPolyNetworkCV(100)", 100),
+        ("PolynomialPursuitRegressor(n_members=500)", 10),
         ("CombinatorialPolynomialNetwork(5, 2, 4, 10**6, n_jobs=1)", 40),
     ],
 )
 def test_ctrl_c_leaves_the_estimator_unfitted(run_python, estimator, columns):
     program = INTERRUPTED.format(estimator=estimator, columns=columns)
-    assert run_python(program, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) == "False 30"
+    assert run_python(program, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) == "False 10"
 
 
 def test_progress_bar_on_long_work_only(capsys):

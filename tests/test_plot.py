@@ -64,3 +64,9 @@ def test_bezier_search_figure(ax):
         line(eikg.plot.degree_errors(search, ax), "pooled")[1], [r["pooled_mse"] for r in search.to_records()]
     )
     assert ax.get_yscale() == "log"
+
+
+def test_term_curves(ax):
+    model = eikg.PolynomialPursuitRegressor(1, n_members=1).fit(X, y)
+    values = line(eikg.plot.term_curves(model, ax), "term 1")[1]
+    assert_allclose(np.ptp(values), np.ptp(model.predict(X)), rtol=1e-3)

@@ -14,6 +14,7 @@ from .networks import (
     PolynomialNetwork,
     PolynomialNetworkCV,
 )
+from .pursuit import PolynomialPursuitRegressor
 from .regressors import EIKGPolynomialRegressor, EIKGPolynomialRegressorCV
 
 _core.set_lapack_folder(os.path.join(os.path.dirname(os.path.abspath(__file__)), "_lib"))
@@ -35,5 +36,6 @@ __all__ = [
     "ExtrapolationWarning",
     "PolynomialNetwork",
     "PolynomialNetworkCV",
+    "PolynomialPursuitRegressor",
     "__version__",
 ]

@@ -2,30 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, TypeVar
+import copy
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
 from . import _core
 from . import _parameters as check
+from ._batches import BatchJob
 from ._data import (
     Array,
-    Arrays,
     Names,
     Table,
     as_matrix,
     check_lengths,
     check_names,
+    is_lazy,
     read_column,
     read_features,
-    read_rows,
     read_weights,
     shape,
 )
 from ._fitted import Fitted, FittedAttribute
-from ._folds import SavedSplitter, make_folds
+from ._folds import SavedSplitter
 from ._formula import formula
+from ._jobs import Job, MemoryJob
 from ._progress import ProgressBar
 from ._sklearn import NotFittedError, RegressorBase, defaults
 from ._warnings import ExtrapolationWarning, warn, warn_underflow
@@ -36,31 +38,14 @@ SelfSearch = TypeVar("SelfSearch", bound="SearchEstimator")
 _NO_ROWS = "Every sample_weight is zero, or there are no rows to score."
 
 
-class Job:
-    """One call of `fit`: the data, and how the core is to run."""
+def _dask() -> Any:
+    from . import _dask
 
-    __slots__ = ("context", "data", "given", "names", "original")
+    return _dask
 
-    def __init__(
-        self,
-        given: Mapping[str, Any],
-        progress: ProgressBar | None,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        groups: Any,
-    ) -> None:
-        self.given, self.original = given, (X, y, groups)
-        self.data: Arrays
-        self.data, self.names = read_rows(X, y, sample_weight)
-        self.context = (check.threads(given["n_jobs"]), self.names, progress)
 
-    def search_plan(self) -> _core.SearchPlan:
-        given = self.given
-        max_degree = check.degree("max_degree", given["max_degree"])
-        scoring = check.choice("scoring", given.get("scoring", "neg_mean_squared_error"), check.SCORINGS)
-        settings = check.settings(given)
-        return max_degree, scoring, make_folds(given, shape(self.data[0])[0], *self.original), settings
+def _job_for(X: Any) -> Any:
+    return _dask().DaskJob if is_lazy(X) else MemoryJob
 
 
 class Estimator(RegressorBase):
@@ -91,13 +76,6 @@ class Estimator(RegressorBase):
         """The fitted attribute `wanted`, with any others that come at no further cost."""
         return fitted.model.attributes()
 
-    def fit(self: Self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to the rows of `X` and the targets `y`, replacing any earlier fit.
-
-        A weight of 2 counts a row twice, and 0 leaves it out. If this raises, the estimator is unfitted.
-        """
-        return self._fit(Job, X, y, sample_weight, None)
-
     def _fit(self: Self, start: Any, *arguments: Any) -> Self:
         self._fitted = None
         given = vars(self).copy()
@@ -115,23 +93,28 @@ class Estimator(RegressorBase):
                 progress.close(finished=self._fitted is not None)
         return self
 
-    def predict(self, X: Any) -> Array:
-        """One prediction per row of `X`."""
+    def predict(self, X: Any) -> Any:
+        """One prediction per row of `X`, as an array or, for a Dask collection, as a lazy one."""
         fitted = self._fitted or self._require_fit()
+        if type(X) is not np.ndarray and is_lazy(X):
+            return self._lazily("predict", X, fitted.model.outputs if fitted.model.outputs > 1 else None)
         values = self._predict(fitted, X)
         return values if fitted.dtype is np.float64 else in_result_type(values, fitted)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The coefficient of determination, R², of the predictions for `X`."""
-        agreement = self._agreement(X, y, sample_weight)
+        if is_lazy(X):
+            agreement = _dask().agreement(self._for_workers(X), X, y, sample_weight)
+        else:
+            agreement = self._agreement(X, y, sample_weight)
         if agreement is None:
             raise ValueError(_NO_ROWS)
-        return agreement.r2()
+        return float(agreement.r2())
 
     def formula(self) -> str:
         """The model as Python assignments in the data's own units. The last gives `y`, as `predict` does.
 
-        It uses only arithmetic, `min` and `max`. Inputs go by their column names where those are safe
+        It uses only arithmetic, `min`, `max` and `math.asinh`. Inputs go by their column names where those are safe
         identifiers, and otherwise by `x0`, `x1`, …, with a legend.
         """
         fitted = self._require_fit()
@@ -152,20 +135,33 @@ class Estimator(RegressorBase):
         check_lengths(len(values), len(target))
         return _core.Agreement.measure((values, target, weights), (check.threads(self.n_jobs), None, None))
 
-    def _read(self, fitted: Fitted, X: Any) -> tuple[Table, Names]:
-        table, names = read_features(X)
-        if names is not None:
-            check_names(fitted.names, names)
-        if (width := shape(table)[1]) != fitted.width:
+    def _check_columns(self, fitted: Fitted, width: int, names: Names) -> None:
+        check_names(fitted.names, names)
+        if width != fitted.width:
             raise ValueError(
                 f"X has {width} features, but {type(self).__name__} is expecting {fitted.width} features "
                 "as input."
             )
+
+    def _read(self, fitted: Fitted, X: Any) -> tuple[Table, Names]:
+        table, names = read_features(X)
+        self._check_columns(fitted, shape(table)[1], names)
         return table, names or fitted.names
 
-    def _predict(self, fitted: Fitted, X: Any) -> Array:
+    def _for_workers(self: Self, X: Any) -> Self:
+        """A copy that holds nothing per row and keeps to one thread, for the partitions of `X`."""
+        self._check_columns(self._require_fit(), *_dask().columns_of(X))
+        twin = copy.copy(self)
+        vars(twin).pop("cv", None)
+        twin.n_jobs, twin._require_fit().held_out = self.n_jobs or 1, ()
+        return twin
+
+    def _lazily(self, method: str, X: Any, columns: int | None, *arguments: Any) -> Any:
+        return _dask().lazily(self._for_workers(X), method, X, arguments, columns, self._require_fit().dtype)
+
+    def _predict(self, fitted: Fitted, X: Any, call: Any = _core.Model.predict) -> Array:
         table, names = self._read(fitted, X)
-        values, bounded, underflowed = fitted.model.predict(table, (check.threads(self.n_jobs), names, None))
+        values, bounded, underflowed = call(fitted.model, table, (check.threads(self.n_jobs), names, None))
         if bounded:
             rows = shape(table)[0]
             warn(
@@ -173,7 +169,7 @@ class Estimator(RegressorBase):
             )
         if underflowed:
             warn_underflow(underflowed, names)
-        return values
+        return cast("Array", values)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fitted is not None
@@ -243,8 +239,28 @@ def in_result_type(values: Array, fitted: Fitted) -> Array:
     return result
 
 
-class IntervalEstimator(Estimator):
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+class PassEstimator(Estimator):
+    """An estimator whose fit is a few passes, so that its rows may lie in memory, on disk or on a cluster."""
+
+    def fit(self: Self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to the rows of `X` and the targets `y`, replacing any earlier fit. They may be Dask collections.
+
+        A weight of 2 counts a row twice, and 0 leaves it out. If this raises, the estimator is unfitted.
+        """
+        return self._fit(_job_for(X), X, y, sample_weight, None)
+
+    def fit_batches(self: Self, source: Callable[[], Iterable[Sequence[Any]]]) -> Self:
+        """Fit to data larger than memory, as `fit` would to all its rows.
+
+        `source()` is called once per pass, and must return a fresh iterator of `(X, y)` or
+        `(X, y, sample_weight)` batches that hold the same rows every time. Nothing per row is kept. With
+        `shuffle=True`, a row's fold comes from a seeded hash of its position.
+        """
+        return self._fit(BatchJob, source)
+
+
+class IntervalEstimator(PassEstimator):
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
         """Lower and upper ends, of shape (n, 2), meant to hold `coverage` of new targets.
 
         They come from held-out errors, and have one width for all rows. They assume that new rows are
@@ -252,6 +268,8 @@ class IntervalEstimator(Estimator):
         """
         fitted = self._require_fit()
         margins = fitted.model.margins(check.non_negative("coverage", coverage))
+        if is_lazy(X):
+            return self._lazily("predict_interval", X, 2, coverage)
         return in_result_type(np.add.outer(margins, self._predict(fitted, X)).T, fitted)
 
 
@@ -262,4 +280,4 @@ class SearchEstimator(IntervalEstimator):
         A weight of 2 counts a row twice, and 0 leaves it out. `groups` goes to the splitter in `cv`. If
         this raises, the estimator is unfitted.
         """
-        return self._fit(Job, X, y, sample_weight, groups)
+        return self._fit(_job_for(X), X, y, sample_weight, groups)

@@ -29,6 +29,11 @@ def shape(table: Table) -> tuple[int, ...]:
     return (len(table[0]) if table else 0, len(table)) if isinstance(table, tuple) else table.shape
 
 
+def is_lazy(values: Any) -> bool:
+    """Whether it is a Dask array, frame or series."""
+    return hasattr(values, "to_delayed")
+
+
 def as_matrix(table: Table) -> Array:
     return np.column_stack(table) if isinstance(table, tuple) else table
 
@@ -133,7 +138,7 @@ def _named_columns(values: Any, what: str) -> tuple[Table, tuple[str, ...]] | No
     return tuple(checked), names
 
 
-def read_features(X: Any, allow_no_rows: bool = False) -> tuple[Table, Names]:
+def read_features(X: Any) -> tuple[Table, Names]:
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype in _READ_IN_PLACE and X.size:
         return X, None
     table, names = _named_columns(X, "X") or (numeric(X, "X"), None)
@@ -143,7 +148,7 @@ def read_features(X: Any, allow_no_rows: bool = False) -> tuple[Table, Names]:
             f"X must be 2D, got shape={size}. Reshape your data: X.reshape(-1, 1) for a single feature, "
             "X.reshape(1, -1) for a single sample."
         )
-    if 0 in size and not (allow_no_rows and size[0] == 0):
+    if 0 in size:
         raise ValueError(
             f"X must be non-empty: found 0 {'feature' if size[0] else 'sample'}(s) (shape={size}) while a "
             "minimum of 1 is required."
@@ -196,8 +201,8 @@ def read_weights(sample_weight: Any, rows: int) -> Array | None:
     return read_column(sample_weight, "sample_weight")
 
 
-def read_rows(X: Any, y: Any, sample_weight: Any, allow_no_rows: bool = False) -> tuple[Arrays, Names]:
-    table, names = read_features(X, allow_no_rows)
+def read_rows(X: Any, y: Any, sample_weight: Any) -> tuple[Arrays, Names]:
+    table, names = read_features(X)
     target = read_column(y, "y", warn_if_2d=True)
     check_lengths(shape(table)[0], len(target))
     return (table, target, read_weights(sample_weight, len(target))), names

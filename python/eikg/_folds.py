@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,11 +70,27 @@ def read_splits(splits: Iterable[Any], rows: int) -> list[Split]:
     return pairs
 
 
-def make_folds(given: Mapping[str, Any], rows: int, X: Any, y: Any, groups: Any) -> _core.Folds:
+def _settings(given: Mapping[str, Any]) -> tuple[Any, bool, int | None]:
     cv, shuffle = given["cv"], check.flag("shuffle", given["shuffle"])
     seed = check.seed("random_state", given["random_state"])
-    if isinstance(cv, KFold):
-        cv, shuffle, seed = cv.n_splits, cv.shuffle, cv.seed
+    return (cv.n_splits, cv.shuffle, cv.seed) if isinstance(cv, KFold) else (cv, shuffle, seed)
+
+
+def stream_folds(given: Mapping[str, Any], count_rows: Callable[[], int]) -> _core.Folds:
+    """Folds that need nothing per row."""
+    cv, shuffle, seed = _settings(given)
+    if not check.is_integer(cv):
+        raise ValueError("cv must be an integer for batches and Dask: a splitter needs the rows in memory.")
+    count = check.integer("cv", cv, 2)
+    return (
+        _core.Folds.hashed(count, check.machine_seed(seed))
+        if shuffle
+        else _core.Folds.contiguous(count_rows(), count)
+    )
+
+
+def make_folds(given: Mapping[str, Any], rows: int, X: Any, y: Any, groups: Any) -> _core.Folds:
+    cv, shuffle, seed = _settings(given)
     if hasattr(cv, "split") and not isinstance(cv, (str, bytes)):
         return _core.Folds.from_splits(rows, read_splits(cv.split(X, y, groups), rows))
     if isinstance(cv, Iterable) and not isinstance(cv, (str, bytes)):

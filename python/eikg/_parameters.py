@@ -88,6 +88,11 @@ def seed(name: str, value: Any) -> int | None:
     return None if value is None else integer(name, value, 0, 2**128)
 
 
+def machine_seed(value: int | None) -> int:
+    """A seed for the core: a new one for None."""
+    return int.from_bytes(os.urandom(8), "little") if value is None else value % 2**64
+
+
 def result_type(value: Any) -> type[np.floating[Any]]:
     if value is np.float64:
         return np.float64
@@ -110,6 +115,10 @@ def threads(n_jobs: Any) -> int | None:
     return min(int(n_jobs), cores) if n_jobs > 0 else max(cores + 1 + int(n_jobs), 1)
 
 
+def is_bounded(extrapolation: Any) -> bool:
+    return choice("extrapolation", extrapolation, _EXTRAPOLATIONS) == "bounded"
+
+
 def settings(given: Mapping[str, Any]) -> Settings:
     """The options that every regressor inside an estimator shares."""
     kind = given["regularization"]
@@ -125,5 +134,5 @@ def settings(given: Mapping[str, Any]) -> Settings:
         flag("scale_y", given["scale_y"]),
         flag("normalize_latent", given["normalize_latent"]),
         None if given["lstsq_rcond"] is None else non_negative("lstsq_rcond", given["lstsq_rcond"]),
-        choice("extrapolation", given["extrapolation"], _EXTRAPOLATIONS) == "bounded",
+        is_bounded(given["extrapolation"]),
     )

@@ -18,6 +18,7 @@ from ._fitted import Fitted
 from .bezier import BezierModel, BezierRegressor, Ensemble
 from .bezier._archive import read_archive
 from .bezier._models import members_of
+from .pursuit import PolynomialPursuitRegressor
 
 __all__ = ["load_model", "save_model"]
 
@@ -30,6 +31,7 @@ _ESTIMATORS: dict[str, type[Estimator]] = {
         networks.DeepPolyNetworkCV,
         networks.CombinatorialPolynomialNetwork,
         BezierRegressor,
+        PolynomialPursuitRegressor,
     )
 }
 

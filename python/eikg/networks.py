@@ -11,9 +11,10 @@ from numpy.typing import DTypeLike
 
 from . import _core
 from . import _parameters as check
-from ._base import Estimator, Job, SearchEstimator
+from ._base import PassEstimator, SearchEstimator
 from ._data import Array, Names
 from ._fitted import Fitted, FittedAttribute
+from ._jobs import Job
 from ._parameters import Extrapolation, Regularization, Scoring
 from .regressors import EIKGPolynomialRegressor, EIKGPolynomialRegressorCV, regressor_around
 
@@ -26,7 +27,7 @@ __all__ = [
 ]
 
 
-class DeepPolyNetwork(Estimator):
+class DeepPolyNetwork(PassEstimator):
     """A cascade of regressors. Layer l reads the last layer's prediction and (X / base_scale_) ** l.
 
     Parameters

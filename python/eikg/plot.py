@@ -18,7 +18,15 @@ try:
 except ImportError as error:
     raise ImportError("eikg.plot needs matplotlib. Run `pip install matplotlib`.") from error
 
-__all__ = ["degree_curves", "degree_errors", "degree_scores", "latent_curve", "ranking", "residuals"]
+__all__ = [
+    "degree_curves",
+    "degree_errors",
+    "degree_scores",
+    "latent_curve",
+    "ranking",
+    "residuals",
+    "term_curves",
+]
 
 _SCORE_LABELS = {
     "neg_mean_squared_error": "negative mean squared error",
@@ -180,4 +188,20 @@ def degree_curves(
         ax.plot(grid, values, style, lw=2, label=f"degree {space.degrees[0]} ({role})")
     ax.set(xlabel="position on the segment", ylabel="value")
     ax.legend()
+    return ax
+
+
+def term_curves(model: Any, ax: Axes | None = None, *, member: int = 0) -> Axes:
+    """Each term of one member of a pursuit model: its part of that member's prediction, along its latent."""
+    terms = _require(model, "n_terms_", "a fitted PolynomialPursuitRegressor")
+    if not 0 <= member < model.n_members_:
+        raise ValueError(f"member must be from 0 to {model.n_members_ - 1}, got {member}.")
+    curves = model._require_fit().model.term_curves(200)
+    ax = _axes(ax)
+    for index in range(member * terms, (member + 1) * terms):
+        latent, values = curves[index]
+        ax.plot(latent, model.n_members_ * (values - np.mean(values)), label=f"term {index + 1}")
+    ax.set(xlabel="latent s", ylabel="contribution, about its mean")
+    if terms <= 10:
+        ax.legend()
     return ax

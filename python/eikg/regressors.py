@@ -9,16 +9,17 @@ from numpy.typing import DTypeLike
 
 from . import _core
 from . import _parameters as check
-from ._base import Estimator, Job, SearchEstimator
+from ._base import PassEstimator, SearchEstimator
 from ._data import Array
 from ._fitted import Fitted, FittedAttribute
+from ._jobs import Job
 from ._parameters import Extrapolation, Regularization, Scoring
 from ._sklearn import NotFittedError
 
 __all__ = ["EIKGPolynomialRegressor", "EIKGPolynomialRegressorCV", "NotFittedError"]
 
 
-class EIKGPolynomialRegressor(Estimator):
+class EIKGPolynomialRegressor(PassEstimator):
     """y = a₀ + a₁t + … + a_d tᵈ, where t is the standardised linear fit b₀ + b·x.
 
     Parameters

@@ -9,9 +9,10 @@ import numpy as np
 
 from .. import _core
 from .. import _parameters as check
-from .._base import Estimator, Job
+from .._base import Estimator
 from .._data import Array, Table, check_lengths, numeric, read_features, read_matrix, read_weights, shape
 from .._fitted import Fitted, FittedAttribute
+from .._jobs import Job
 from .._progress import ProgressBar
 from ..metrics import r2_score
 from ._fit import DENSE, QuadraticPenalty, options, result_of
@@ -50,11 +51,11 @@ class _SeveralTargets(Job):
     def __init__(
         self, given: Mapping[str, Any], progress: ProgressBar | None, X: Any, y: Any, sample_weight: Any
     ) -> None:
+        super().__init__(given, progress)
         table, self.names = read_features(X)
         targets = read_matrix(y, "y", column_if_1d=True)
         check_lengths(shape(table)[0], shape(targets)[0])
-        self.given, self.data = given, (table, targets, read_weights(sample_weight, shape(table)[0]))
-        self.context = (check.threads(given["n_jobs"]), self.names, progress)
+        self.arrays = (table, targets, read_weights(sample_weight, shape(table)[0]))
 
 
 class BezierRegressor(Estimator):
@@ -113,7 +114,8 @@ class BezierRegressor(Estimator):
         return self._fit(_SeveralTargets, X, y, sample_weight)
 
     def _fit_model(self, job: Job) -> _core.Outcome:
-        given, (table, targets, weights) = job.given, job.data
+        assert isinstance(job, _SeveralTargets)
+        given, (table, targets, weights) = job.given, job.arrays
         in_simplex = check.choice("domain", given["domain"], ("simplex", "box")) == "simplex"
         rows, width = shape(table)
         space = BezierSpace.simploid([width] if in_simplex else [1] * width, degree=given["degree"])
@@ -132,10 +134,10 @@ class BezierRegressor(Estimator):
             "bounds_": np.array(fitted.model.attributes()["bounds"]),
         }
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any) -> Any:
         """Shape (n,) for one target, and (n, m) for several."""
         values, outputs = super().predict(X), self._require_fit().model.outputs
-        return values if outputs == 1 else values.reshape(-1, outputs)
+        return values if outputs == 1 or values.ndim == 2 else values.reshape(-1, outputs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², averaged over the targets."""

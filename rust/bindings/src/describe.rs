@@ -25,6 +25,7 @@ pub fn kind(model: &eikg_core::Model) -> &'static str {
         eikg_core::Model::Cascade(_) => "cascade",
         eikg_core::Model::CascadeSearch(_) => "cascade_search",
         eikg_core::Model::Stack(_) => "stack",
+        eikg_core::Model::Pursuit(_) => "pursuit",
         eikg_core::Model::Bezier(_) => "bezier",
     }
 }
@@ -102,6 +103,12 @@ pub fn attributes<'py>(py: Python<'py>, model: &eikg_core::Model) -> PyResult<Bo
             degrees: model.space.degrees(),
             members: model.members.iter().map(|controls| PyArray1::from_slice(py, controls)).collect::<Vec<_>>(),
             bounds: model.domain.as_ref().map(|domain| &domain.bounds),
+        ),
+        eikg_core::Model::Pursuit(model) => dict!(py,
+            n_terms_: model.terms.len() / model.members,
+            n_members_: model.members,
+            n_iter_: model.steps,
+            feature_importances_: PyArray1::from_slice(py, &model.importances),
         ),
         eikg_core::Model::Stack(model) => {
             let inner = |search: &RegressorSearch| Model(eikg_core::Model::RegressorSearch(search.clone()));

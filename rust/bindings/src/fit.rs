@@ -1,16 +1,17 @@
 //! One function per kind of fit.
 
 use eikg_core::{
-    Cascade, CascadeSearch, Combinations, Regressor, RegressorSearch, Rows, Scoring, Search, Stack,
+    Cascade, CascadeSearch, Combinations, Pursuit, PursuitSettings, Regressor, RegressorSearch, Scoring,
+    Search, Stack,
 };
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::arrays::Arrays;
 use crate::call::Context;
 use crate::folds::Folds;
 use crate::model::Model;
+use crate::source::{Data, Source};
 
 /// The model, its arrays of out-of-fold values, and the columns that underflowed.
 type Fitted<'py> = PyResult<(Model, Vec<Bound<'py, PyArray1<f64>>>, Vec<usize>)>;
@@ -41,12 +42,11 @@ impl SearchPlan {
 
 fn fit<'py>(
     py: Python<'py>,
-    data: Arrays<'py>,
+    data: Data<'py>,
     context: Context,
-    work: impl FnOnce(&Rows) -> eikg_core::Result<(eikg_core::Model, Vec<Vec<f64>>)> + Send,
+    work: impl FnOnce(&Source) -> eikg_core::Result<(eikg_core::Model, Vec<Vec<f64>>)> + Send,
 ) -> Fitted<'py> {
-    let rows = data.rows()?;
-    let (model, held_out) = context.run(py, || work(&rows))?;
+    let (model, held_out) = data.drive(py, context, work)?;
     let underflowed = match &model {
         eikg_core::Model::Cascade(cascade)
         | eikg_core::Model::CascadeSearch(CascadeSearch { cascade, .. }) => {
@@ -60,7 +60,7 @@ fn fit<'py>(
 #[pyfunction]
 pub fn fit_regressor<'py>(
     py: Python<'py>,
-    data: Arrays<'py>,
+    data: Data<'py>,
     context: Context,
     degree: usize,
     settings: Settings,
@@ -73,7 +73,7 @@ pub fn fit_regressor<'py>(
 #[pyfunction]
 pub fn fit_regressor_search<'py>(
     py: Python<'py>,
-    data: Arrays<'py>,
+    data: Data<'py>,
     context: Context,
     plan: SearchPlan,
 ) -> Fitted<'py> {
@@ -87,7 +87,7 @@ pub fn fit_regressor_search<'py>(
 #[pyfunction]
 pub fn fit_cascade<'py>(
     py: Python<'py>,
-    data: Arrays<'py>,
+    data: Data<'py>,
     context: Context,
     degrees: Vec<usize>,
     settings: Settings,
@@ -100,7 +100,7 @@ pub fn fit_cascade<'py>(
 #[pyfunction]
 pub fn fit_cascade_search<'py>(
     py: Python<'py>,
-    data: Arrays<'py>,
+    data: Data<'py>,
     context: Context,
     layers: usize,
     plan: SearchPlan,
@@ -114,7 +114,7 @@ pub fn fit_cascade_search<'py>(
 #[pyfunction]
 pub fn fit_stack<'py>(
     py: Python<'py>,
-    data: Arrays<'py>,
+    data: Data<'py>,
     context: Context,
     combinations: [usize; 4],
     plan: SearchPlan,
@@ -128,4 +128,20 @@ pub fn fit_stack<'py>(
             held_out.map_or(vec![], |values| vec![values.first_level, values.second_level]),
         ))
     })
+}
+
+/// The fields of [`PursuitSettings`], in order.
+#[derive(FromPyObject)]
+pub struct PursuitPlan(Option<usize>, usize, usize, usize, f64, u64, bool);
+
+#[pyfunction]
+pub fn fit_pursuit<'py>(
+    py: Python<'py>,
+    data: Data<'py>,
+    context: Context,
+    plan: PursuitPlan,
+) -> Fitted<'py> {
+    let PursuitPlan(terms, degree, members, max_steps, tolerance, seed, bounded) = plan;
+    let settings = PursuitSettings { terms, degree, members, max_steps, tolerance, seed, bounded };
+    fit(py, data, context, |rows| Ok((eikg_core::Model::Pursuit(Pursuit::fit(rows, &settings)?), vec![])))
 }

@@ -37,6 +37,11 @@ impl Folds {
         eikg_core::Folds::from_splits(rows, &splits.slices()?).map(Self).map_err(exception)
     }
 
+    #[staticmethod]
+    fn hashed(count: usize, seed: u64) -> PyResult<Self> {
+        eikg_core::Folds::hashed(count, seed).map(Self).map_err(exception)
+    }
+
     /// The start and end of each consecutive fold.
     #[staticmethod]
     fn runs(rows: usize, count: usize) -> PyResult<Vec<(usize, usize)>> {

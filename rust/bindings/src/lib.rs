@@ -9,6 +9,7 @@ mod fit;
 mod folds;
 mod metrics;
 mod model;
+mod source;
 
 #[pyo3::pymodule]
 mod _core {
@@ -17,13 +18,17 @@ mod _core {
     #[pymodule_export]
     use crate::bezier::{Space, barycentric, column_bounds, cross_validate_bezier};
     #[pymodule_export]
-    use crate::fit::{fit_cascade, fit_cascade_search, fit_regressor, fit_regressor_search, fit_stack};
+    use crate::fit::{
+        fit_cascade, fit_cascade_search, fit_pursuit, fit_regressor, fit_regressor_search, fit_stack,
+    };
     #[pymodule_export]
     use crate::folds::Folds;
     #[pymodule_export]
     use crate::metrics::{Agreement, check_weights, errors, pooled_errors};
     #[pymodule_export]
     use crate::model::Model;
+    #[pymodule_export]
+    use crate::source::Accumulator;
 
     #[pyfunction]
     fn set_lapack_folder(folder: std::path::PathBuf) {

@@ -2,7 +2,9 @@
 
 use eikg_core::{Errors, PooledErrors};
 use numpy::PyReadonlyArray1;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 
 use crate::arrays::Arrays;
 use crate::call::{Context, exception};
@@ -44,6 +46,17 @@ impl Agreement {
     fn measure(py: Python<'_>, data: Arrays<'_>, context: Context) -> PyResult<Option<Self>> {
         let rows = data.rows()?;
         Ok(context.run(py, || eikg_core::Agreement::measure(&rows))?.map(Self))
+    }
+
+    #[staticmethod]
+    fn merged(parts: Vec<PyBackedBytes>) -> PyResult<Self> {
+        let parts = parts.iter().map(|part| eikg_core::Agreement::from_bytes(part).map_err(exception));
+        let merged = parts.collect::<PyResult<Vec<_>>>()?.into_iter().reduce(eikg_core::Agreement::merge);
+        merged.map(Self).ok_or_else(|| PyValueError::new_err("there is nothing to merge"))
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        self.0.to_bytes()
     }
 
     fn r2(&self) -> f64 {

@@ -1,6 +1,6 @@
 //! A fitted model as a Python object.
 
-use eikg_core::{Saved, Scores};
+use eikg_core::{Notes, Pursuit, Saved, Scores, Table, Term};
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -14,6 +14,36 @@ pub struct Model(pub eikg_core::Model);
 
 /// The values, the number of bounded rows, and the columns that underflowed.
 type Prediction<'py> = (Bound<'py, PyArray1<f64>>, usize, Vec<usize>);
+
+/// A new array of `outputs` values per row of `x`, which `fill` must write in full.
+fn per_row<'py>(
+    x: &Bound<'py, PyAny>,
+    outputs: usize,
+    context: Context,
+    fill: impl FnOnce(&Table, &mut [f64]) -> eikg_core::Result<Notes> + Send,
+) -> PyResult<Prediction<'py>> {
+    let (py, x) = (x.py(), table(x)?);
+    eikg_core::require_memory(x.rows() as f64 * outputs as f64, || {
+        "the result is too large. Predict fewer rows at once.".into()
+    })
+    .map_err(exception)?;
+    // NumPy asks for huge pages, so it allocates large results faster than we can.
+    // SAFETY: the array is returned only after `fill` has written every value.
+    let values = unsafe { PyArray1::<f64>::new(py, x.rows() * outputs, false) };
+    // SAFETY: nothing else refers to the new array.
+    let out = unsafe { values.as_slice_mut() }?;
+    let notes = context.run(py, || fill(&x, out))?;
+    Ok((values, notes.bounded, notes.underflowed.into_iter().collect()))
+}
+
+impl Model {
+    fn pursuit(&self) -> PyResult<&Pursuit> {
+        match &self.0 {
+            eikg_core::Model::Pursuit(model) => Ok(model),
+            _ => Err(PyValueError::new_err("this needs a PolynomialPursuitRegressor")),
+        }
+    }
+}
 
 #[pymethods]
 impl Model {
@@ -38,14 +68,25 @@ impl Model {
     }
 
     fn predict<'py>(&self, x: &Bound<'py, PyAny>, context: Context) -> PyResult<Prediction<'py>> {
-        let (py, x) = (x.py(), table(x)?);
-        // NumPy asks for huge pages, so it allocates large results faster than we can.
-        // SAFETY: the array is returned only after `predict_into` has written every value.
-        let values = unsafe { PyArray1::<f64>::new(py, x.rows() * self.outputs(), false) };
-        // SAFETY: nothing else refers to the new array.
-        let out = unsafe { values.as_slice_mut() }?;
-        let notes = context.run(py, || self.0.predictor().predict_into(&x, out))?;
-        Ok((values, notes.bounded, notes.underflowed.into_iter().collect()))
+        per_row(x, self.outputs(), context, |x, out| self.0.predictor().predict_into(x, out))
+    }
+
+    fn gradient<'py>(&self, x: &Bound<'py, PyAny>, context: Context) -> PyResult<Prediction<'py>> {
+        let model = self.pursuit()?;
+        per_row(x, self.width(), context, |x, out| model.gradient_into(x, out))
+    }
+
+    /// For each term, `points` values of its latent over the training range, and its curve there.
+    fn term_curves(&self, points: u32) -> PyResult<Vec<(Vec<f64>, Vec<f64>)>> {
+        let model = self.pursuit()?;
+        let curve = |term: &Term| {
+            let [low, high] = term.reach;
+            let latent: Vec<_> =
+                (0..points).map(|i| low + (high - low) * f64::from(i) / f64::from(points - 1)).collect();
+            let values = model.term_curve(term, &latent);
+            (latent, values)
+        };
+        Ok(model.terms.iter().map(curve).collect())
     }
 
     fn latent<'py>(&self, x: &Bound<'py, PyAny>, context: Context) -> PyResult<Bound<'py, PyArray1<f64>>> {

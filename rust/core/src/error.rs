@@ -38,6 +38,12 @@ pub enum Error {
     Cancelled,
 }
 
+impl Error {
+    pub(crate) fn rows_gone() -> Self {
+        Self::Invalid("A later pass found none of the rows that the first did.".into())
+    }
+}
+
 /// A column's position, and its name where the caller knows one.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ColumnLabel {

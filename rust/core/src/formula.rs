@@ -1,4 +1,4 @@
-//! A model as Python assignments that use only arithmetic, `min` and `max`.
+//! A model as Python assignments that use only arithmetic, `min`, `max` and `asinh`.
 
 use std::collections::HashSet;
 
@@ -61,7 +61,8 @@ impl Writer<'_> {
         terms: impl IntoIterator<Item = (f64, String)>,
     ) -> String {
         let signed = |(value, factor): (f64, String)| {
-            format!("{} {} * {factor}", if value < 0.0 { '-' } else { '+' }, number(value.abs()))
+            let size = if value.abs() == 1.0 { String::new() } else { format!("{} * ", number(value.abs())) };
+            format!("{} {size}{factor}", if value < 0.0 { '-' } else { '+' })
         };
         let terms: Vec<_> = terms.into_iter().filter(|(value, _)| *value != 0.0).map(signed).collect();
         if terms.is_empty() {
@@ -159,7 +160,7 @@ fn clamp(curve: &Curve, value: &str, linear: &str) -> String {
 
 impl Model {
     /// The model as Python assignments, of which the last gives `y`. `inputs` names the features,
-    /// with distinct identifiers other than `y`, `min` and `max`.
+    /// with distinct identifiers other than `y`, `min`, `max` and `asinh`.
     pub fn formula(&self, inputs: &[String]) -> Result<String> {
         let width = self.predictor().width();
         ensure!(
@@ -176,6 +177,7 @@ impl Model {
                 writer.cascade(cascade, inputs)
             }
             Self::Stack(stack) => writer.stack(stack, inputs),
+            Self::Pursuit(pursuit) => pursuit.write_formula(&mut writer, inputs),
             Self::Bezier(bezier) => bezier.write_formula(&mut writer, inputs)?,
         };
         Ok(format!("{}y = {value}", writer.text))

@@ -6,6 +6,7 @@ use crate::bezier::Bezier;
 use crate::error::{Error, Result};
 use crate::networks::{Cascade, CascadeSearch, Stack};
 use crate::predict::{Forward, Predict, run_forward};
+use crate::pursuit::Pursuit;
 use crate::regressor::Regressor;
 use crate::rows::Table;
 use crate::search::{RegressorSearch, Residuals, Scores};
@@ -21,6 +22,7 @@ pub enum Model {
     CascadeSearch(CascadeSearch),
     Stack(Stack),
     Bezier(Bezier),
+    Pursuit(Pursuit),
 }
 
 impl Model {
@@ -30,6 +32,7 @@ impl Model {
             Self::Cascade(cascade) | Self::CascadeSearch(CascadeSearch { cascade, .. }) => cascade,
             Self::Stack(stack) => stack,
             Self::Bezier(bezier) => bezier,
+            Self::Pursuit(pursuit) => pursuit,
             Self::Regressor(regressor) | Self::RegressorSearch(RegressorSearch { regressor, .. }) => {
                 regressor
             }
@@ -40,6 +43,7 @@ impl Model {
     pub fn residuals(&self) -> Option<&Residuals> {
         match self {
             Self::Regressor(_) | Self::Cascade(_) | Self::Bezier(_) => None,
+            Self::Pursuit(pursuit) => Some(&pursuit.residuals),
             Self::RegressorSearch(search) => Some(&search.residuals),
             Self::CascadeSearch(search) => Some(&search.residuals),
             Self::Stack(stack) => Some(&stack.second_level.residuals),
@@ -49,7 +53,7 @@ impl Model {
     /// The scores of its first degree search, for a model that made one.
     pub fn scores(&self) -> Option<&Scores> {
         match self {
-            Self::Regressor(_) | Self::Cascade(_) | Self::Bezier(_) => None,
+            Self::Regressor(_) | Self::Cascade(_) | Self::Bezier(_) | Self::Pursuit(_) => None,
             Self::RegressorSearch(search) => Some(&search.scores),
             Self::CascadeSearch(search) => search.scores.first(),
             Self::Stack(stack) => stack.selected.first().map(|search| &search.scores),
@@ -89,6 +93,7 @@ impl Model {
             Self::CascadeSearch(search) => search.is_consistent(),
             Self::Stack(stack) => stack.is_consistent(),
             Self::Bezier(bezier) => bezier.is_consistent(),
+            Self::Pursuit(pursuit) => pursuit.is_consistent(),
         }
     }
 }

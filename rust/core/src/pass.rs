@@ -122,6 +122,7 @@ impl Rows<'_> {
         let tasks = groups * rows.div_ceil(length).max(1);
         let start = || InOrder::<P> { next: 0, early: BTreeMap::new(), total: Ok(None) };
         let totals: Vec<_> = (0..groups).map(|_| Mutex::new(start())).collect();
+        let steps_per_task = runtime::steps_per_pass() / tasks as f64;
         let first_failure = AtomicUsize::new(usize::MAX);
 
         let row_cost = pass.row_cost() + 8 * groups * (self.width() + 2);
@@ -131,13 +132,16 @@ impl Rows<'_> {
             }
             let (index, group) = (task / groups, task % groups);
             let chunk = Chunk::new(self, folds, index * length..rows.min((index + 1) * length));
+            if let (0, Some(fingerprint)) = (group, self.fingerprint) {
+                fingerprint.fetch_add(self.hash(chunk.range.clone()), Relaxed);
+            }
             let summaries =
                 pass.run(jobs.min(group * group_size)..jobs.min((group + 1) * group_size), &chunk);
             if summaries.is_err() {
                 first_failure.fetch_min(task, Relaxed);
             }
             unpoisoned(totals[group].lock()).add(pass, index, summaries);
-            runtime::advance(1.0 / tasks as f64);
+            runtime::advance(steps_per_task);
         });
 
         let mut summaries = Vec::with_capacity(jobs);

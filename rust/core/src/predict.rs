@@ -1,13 +1,12 @@
 //! Prediction for every model: one fused pass, with no array the size of the input.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
 
 use crate::error::{Error, Result, ensure};
 use crate::features::{LanesMut, Scratch};
 use crate::regressor::Curve;
 use crate::rows::{BLOCK_ROWS, Block, Picks, Table};
-use crate::runtime::{self, unpoisoned};
+use crate::runtime;
 use crate::simd::{all_finite, vectorised};
 
 /// What a prediction noticed.
@@ -126,10 +125,8 @@ pub(crate) fn map_rows<S: Default>(
     if x.rows() <= task_rows {
         return run(0, out);
     }
-    let pieces: Vec<_> = out.chunks_mut(task_rows * outputs).map(Mutex::new).collect();
-    let results = runtime::map(pieces.len(), task_rows * row_cost, |i| {
-        run(i * task_rows, &mut unpoisoned(pieces[i].lock()))
-    });
+    let mut pieces: Vec<_> = out.chunks_mut(task_rows * outputs).enumerate().collect();
+    let results = runtime::map_mut(&mut pieces, task_rows * row_cost, |(i, out)| run(*i * task_rows, out));
     results.into_iter().try_fold(Notes::default(), |mut total, notes| {
         let mut notes = notes?;
         total.bounded += notes.bounded;

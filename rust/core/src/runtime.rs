@@ -42,6 +42,7 @@ struct Cancelled;
 thread_local! {
     static SHARED: RefCell<Option<Arc<Shared>>> = const { RefCell::new(None) };
     static OBSERVER: RefCell<Option<(Observer, Instant)>> = const { RefCell::new(None) };
+    static STEPS_PER_PASS: Cell<f64> = const { Cell::new(1.0) };
     static IN_PARALLEL: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -74,16 +75,33 @@ pub(crate) fn advance(steps: f64) {
     with_shared(|shared| shared.finished_ticks.fetch_add((steps * TICKS_PER_STEP) as u64, Relaxed));
 }
 
+/// The steps that a pass started on this thread counts as.
+pub(crate) fn steps_per_pass() -> f64 {
+    STEPS_PER_PASS.get()
+}
+
+/// Runs `work`, each of whose passes counts as `steps` steps of progress rather than one.
+pub(crate) fn with_steps_per_pass<T>(steps: f64, work: impl FnOnce() -> T) -> T {
+    let outer = STEPS_PER_PASS.replace(steps);
+    let _restore = Finally(|| STEPS_PER_PASS.set(outer));
+    work()
+}
+
+/// The finished share of the work, once `steps` more are done.
+pub(crate) fn share_after(steps: f64) -> f64 {
+    let share = |shared: &Shared| {
+        let finished = shared.finished_ticks.load(Relaxed) as f64 / TICKS_PER_STEP + steps;
+        (finished / shared.planned_steps.load(Relaxed).max(1) as f64).min(1.0)
+    };
+    with_shared(share).unwrap_or(0.0)
+}
+
 /// Lets the observer speak when it is due, and leaves the work if it was cancelled.
 pub(crate) fn checkpoint() {
     let due = |(_, last): &mut (Observer, Instant)| last.elapsed() >= OBSERVER_INTERVAL;
     // The observer is taken out while it runs, since it may itself call into this crate.
     if let Some((mut hear, _)) = OBSERVER.with_borrow_mut(|observer| observer.take_if(due)) {
-        let share = with_shared(|shared| {
-            let finished = shared.finished_ticks.load(Relaxed) as f64 / TICKS_PER_STEP;
-            (finished / shared.planned_steps.load(Relaxed).max(1) as f64).min(1.0)
-        });
-        if hear(share.unwrap_or(0.0)).is_break() {
+        if hear(share_after(0.0)).is_break() {
             with_shared(|shared| shared.cancelled.store(true, Relaxed));
         } else {
             OBSERVER.set(Some((hear, Instant::now())));
@@ -212,13 +230,23 @@ pub(crate) fn map<T: Send>(count: usize, work_each: usize, task: impl Fn(usize) 
     batches.into_iter().flat_map(|values| unpoisoned(values.into_inner())).collect()
 }
 
+/// As [`map`], over items that each task may change.
+pub(crate) fn map_mut<I: Send, T: Send>(
+    items: &mut [I],
+    work_each: usize,
+    task: impl Fn(&mut I) -> T + Sync,
+) -> Vec<T> {
+    let items: Vec<_> = items.iter_mut().map(Mutex::new).collect();
+    map(items.len(), work_each, |i| task(*unpoisoned(items[i].lock())))
+}
+
 /// Cancelling poisons locks on its way out; what they guard is then dropped unread.
 pub(crate) fn unpoisoned<T>(result: std::sync::LockResult<T>) -> T {
     result.unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 /// Refuses a request whose working memory, of `values` float64 numbers, exceeds the machine's.
-pub(crate) fn require_memory(values: f64, request: impl FnOnce() -> String) -> Result<()> {
+pub fn require_memory(values: f64, request: impl FnOnce() -> String) -> Result<()> {
     let bytes = 8.0 * values;
     if bytes < 2e8 {
         return Ok(());

@@ -1,63 +1,103 @@
 //! The fast route to a factor, and the test of whether it lost anything.
 
+use std::ops::Range;
+
+use pulp::Simd;
+
 use super::{CrossProducts, EPS, Factor};
 use crate::runtime;
-use crate::simd::vectorised;
+use crate::simd::{group, in_groups, vectorised};
 
-/// `target -= multiple(k) * rows[k][start..]` for each `k` in `range`, four rows to a sweep.
+/// Rows that are updated together, so that each value loaded serves several.
+const PANEL: usize = 4;
+
+/// For `R` target rows, from column `start` on: `target[r] -= multiple(r, k) * rows[k]` for each `k`
+/// in `sources(end)`, where `end` is the end of the columns being worked on.
 #[inline(always)]
-fn subtract_rows(
-    target: &mut [f64],
+fn subtract_rows<S: Simd, const R: usize>(
+    simd: S,
+    targets: &mut [f64],
     rows: &[f64],
-    width: usize,
-    start: usize,
-    range: std::ops::Range<usize>,
-    multiple: impl Fn(usize) -> f64,
+    (width, start): (usize, usize),
+    sources: impl Fn(usize) -> Range<usize>,
+    multiple: impl Fn(usize, usize) -> f64,
 ) {
-    let len = target.len();
-    let row = |k: usize| &rows[k * width + start..][..len];
-    let mut k = range.start;
-    while k + 4 <= range.end {
-        let (a, b, c, d) = (row(k), row(k + 1), row(k + 2), row(k + 3));
-        let m = [multiple(k), multiple(k + 1), multiple(k + 2), multiple(k + 3)];
-        for j in 0..len {
-            target[j] -= (m[0] * a[j] + m[1] * b[j]) + (m[2] * c[j] + m[3] * d[j]);
-        }
-        k += 4;
-    }
-    for k in k..range.end {
-        let (a, m) = (row(k), multiple(k));
-        for j in 0..len {
-            target[j] -= m * a[j];
+    // Whole vectors may reach left of `start`, below the diagonal, where values are zero or unused.
+    let lanes = S::F64_LANES;
+    let count = (width - start).div_ceil(lanes).min(width / lanes);
+    let first = width - count * lanes;
+    for k in if start < first { sources(first) } else { 0..0 } {
+        for r in 0..R {
+            let (by, target) = (multiple(r, k), &mut targets[r * width..][start..first]);
+            target
+                .iter_mut()
+                .zip(&rows[k * width + start..])
+                .for_each(|(target, value)| *target -= by * value);
         }
     }
+    in_groups!(count, N, at => {
+        let (column, mut sums) = (first + at * lanes, [[simd.splat_f64s(0.0); N]; R]);
+        for k in sources(column + N * lanes) {
+            let values: [_; N] = group(S::as_simd_f64s(&rows[k * width + column..][..N * lanes]).0, 0);
+            for r in 0..R {
+                let by = simd.splat_f64s(multiple(r, k));
+                for i in 0..N {
+                    sums[r][i] = simd.mul_add_e_f64s(by, values[i], sums[r][i]);
+                }
+            }
+        }
+        for r in 0..R {
+            let target = S::as_mut_simd_f64s(&mut targets[r * width + column..][..N * lanes]).0;
+            for i in 0..N {
+                target[i] = simd.sub_f64s(target[i], sums[r][i]);
+            }
+        }
+    });
 }
 
 impl CrossProducts {
     /// The triangle `R` with `RᵀR` equal to this matrix, or `None` if one of the first `independent`
     /// columns depends on those before it. Columns of zeros are allowed anywhere.
-    pub fn cholesky(self, independent: usize) -> Option<Factor> {
-        let Self { width, mut values } = self;
-        let complete = vectorised!(_simd => 'rows: {
+    pub fn cholesky(mut self, independent: usize) -> Option<Factor> {
+        vectorised!(simd => self.factorise(simd, independent))
+            .then(|| Factor::triangle(self.width, self.values))
+    }
+
+    #[inline(always)]
+    fn factorise<S: Simd>(&mut self, simd: S, independent: usize) -> bool {
+        let (width, mut squares, mut applied) = (self.width, [0.0; PANEL], 0);
         for i in 0..width {
             if i % 64 == 63 {
                 runtime::checkpoint();
             }
-            let (done, rest) = values.split_at_mut(i * width);
-            let (below, row) = rest[..width].split_at_mut(i);
+            let (done, rest) = self.values.split_at_mut(i * width);
+            if i % PANEL == 0 {
+                (0..PANEL.min(width - i)).for_each(|r| squares[r] = rest[r * width + i + r]);
+                if i > 0 && i + PANEL <= width {
+                    subtract_rows::<S, PANEL>(
+                        simd,
+                        rest,
+                        done,
+                        (width, i),
+                        |_| 0..i,
+                        |r, k| done[k * width + i + r],
+                    );
+                }
+                applied = if i + PANEL <= width { i } else { 0 };
+            }
+            subtract_rows::<S, 1>(simd, rest, done, (width, i), |_| applied..i, |_, k| done[k * width + i]);
+            let ((below, row), square) = (rest[..width].split_at_mut(i), squares[i % PANEL]);
             below.fill(0.0);
-            let square = row[0];
-            subtract_rows(row, done, width, i, 0..i, |k| done[k * width + i]);
             if row[0] > 4.0 * EPS * square {
                 let inverse = 1.0 / row[0].sqrt();
                 row.iter_mut().for_each(|value| *value *= inverse);
             } else if square == 0.0 || (i >= independent && row[0].is_finite()) {
                 row.fill(0.0);
             } else {
-                break 'rows false;
+                return false;
             }
-        } true });
-        complete.then(|| Factor::triangle(width, values))
+        }
+        true
     }
 }
 
@@ -66,25 +106,41 @@ impl Factor {
     /// gives a row and a column of zeros.
     pub fn inverse(&self, size: usize) -> Vec<f64> {
         let mut inverse = vec![0.0; size * size];
-        vectorised!(_simd => for i in (0..size).rev() {
+        // The end of the rows that have yet to be taken from the current one.
+        let mut pending = size;
+        vectorised!(simd => for i in (0..size).rev() {
             if i % 64 == 63 {
                 runtime::checkpoint();
             }
-            let entries = self.row(i);
-            if entries[i] == 0.0 {
-                continue;
+            let (rest, done) = inverse.split_at_mut((i + 1) * size);
+            // Row k of the inverse starts at column k, so only rows before a column's end reach it.
+            let later = |limit: usize| move |end: usize| 0..end.min(limit).saturating_sub(i + 1);
+            if (i + 1) % PANEL == 0 {
+                let first = i + 1 - PANEL;
+                let entries: [_; PANEL] = std::array::from_fn(|r| &self.row(first + r)[i + 1..]);
+                subtract_rows::<_, PANEL>(simd, &mut rest[first * size..], done, (size, i + 1), later(size), |r, k| entries[r][k]);
+                pending = i + 1;
             }
-            let (row, done) = inverse[i * size..].split_at_mut(size);
+            let (row, entries) = (&mut rest[i * size..], self.row(i));
+            subtract_rows::<_, 1>(simd, row, done, (size, i + 1), later(pending), |_, k| entries[i + 1 + k]);
             row[i] = 1.0;
-            // Row k of the inverse starts at column k, so later bands of rows need shorter sweeps.
-            for start in (i + 1..size).step_by(32) {
-                let band = start - i - 1..size.min(start + 32) - i - 1;
-                subtract_rows(&mut row[start..], done, size, start, band, |k| entries[i + 1 + k]);
-            }
-            let pivot = 1.0 / entries[i];
+            let pivot = if entries[i] == 0.0 { 0.0 } else { 1.0 / entries[i] };
             row[i..].iter_mut().for_each(|value| *value *= pivot);
         });
         inverse
+    }
+
+    /// The solution of `RᵀR x = right`, for a triangle with no zero pivot.
+    pub fn solve_normal(&self, mut right: Vec<f64>) -> Vec<f64> {
+        for (i, row) in self.rows().enumerate() {
+            let (solved, later) = right.split_at_mut(i + 1);
+            solved[i] /= row[i];
+            later.iter_mut().zip(&row[i + 1..]).for_each(|(value, entry)| *value -= entry * solved[i]);
+        }
+        for i in (0..right.len()).rev() {
+            right[i] = (right[i] - super::dot(&self.row(i)[i + 1..], &right[i + 1..])) / self.row(i)[i];
+        }
+        right
     }
 
     /// The sum of the variance inflation factors of a triangle's first `size` columns. The relative

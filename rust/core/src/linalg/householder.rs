@@ -51,7 +51,7 @@ fn eliminate<S: Simd, const P: usize>(simd: S, triangle: &mut [f64], block: &mut
     let mut reflectors = [Reflector::default(); P];
     let mut overlaps = [[0.0; P]; P];
     for j in 0..P {
-        [overlaps[j]] = dots::<S, 1, P>(simd, block, first + j, first);
+        [overlaps[j]] = dots::<S, f64, 1, P>(simd, block, first + j, first);
         if overlaps[j][j] < NEGLIGIBLE {
             continue;
         }
@@ -66,7 +66,7 @@ fn eliminate<S: Simd, const P: usize>(simd: S, triangle: &mut [f64], block: &mut
         }
     }
     in_tiles!(S, first + P..width, B, at => {
-        let mut multiples = dots::<S, P, B>(simd, block, first, at);
+        let mut multiples = dots::<S, f64, P, B>(simd, block, first, at);
         for j in 0..P {
             let row = &mut triangle[(first + j) * width + at..][..B];
             for k in 0..B {

@@ -5,36 +5,71 @@ use serde::{Deserialize, Serialize};
 
 use crate::rows::Block;
 use crate::runtime;
-use crate::simd::{vectorised, vectors};
+use crate::simd::{in_groups, vectorised};
+
+/// How a block's memory is read: as the float64 values that it normally holds, or as float32.
+pub trait Precision<S: Simd> {
+    type Vector: Copy;
+    fn vectors(simd: S, column: &[f64]) -> &[Self::Vector];
+    fn zero(simd: S) -> Self::Vector;
+    fn mul_add(simd: S, a: Self::Vector, b: Self::Vector, sum: Self::Vector) -> Self::Vector;
+    fn total(simd: S, sums: Self::Vector) -> f64;
+}
+
+macro_rules! precision {
+    ($type:ty, $vector:ident, $split:ident, $splat:ident, $mul_add:ident, $reduce:ident) => {
+        impl<S: Simd> Precision<S> for $type {
+            type Vector = S::$vector;
+            #[inline(always)]
+            fn vectors(_: S, column: &[f64]) -> &[S::$vector] {
+                S::$split(bytemuck::cast_slice(column)).0
+            }
+            #[inline(always)]
+            fn zero(simd: S) -> S::$vector {
+                simd.$splat(0.0)
+            }
+            #[inline(always)]
+            fn mul_add(simd: S, a: S::$vector, b: S::$vector, sum: S::$vector) -> S::$vector {
+                simd.$mul_add(a, b, sum)
+            }
+            #[inline(always)]
+            fn total(simd: S, sums: S::$vector) -> f64 {
+                simd.$reduce(sums).into()
+            }
+        }
+    };
+}
+precision!(f64, f64s, as_simd_f64s, splat_f64s, mul_add_e_f64s, reduce_sum_f64s);
+precision!(f32, f32s, as_simd_f32s, splat_f32s, mul_add_e_f32s, reduce_sum_f32s);
 
 /// The dot products of `A` columns from `left` with `B` columns from `right`, held in registers.
 #[inline(always)]
-pub fn dots<S: Simd, const A: usize, const B: usize>(
+pub fn dots<S: Simd, P: Precision<S>, const A: usize, const B: usize>(
     simd: S,
     block: &Block,
     left: usize,
     right: usize,
 ) -> [[f64; B]; A] {
-    let count = block.len() / S::F64_LANES;
+    let count = P::vectors(simd, block.column(left)).len();
     let (mut a, mut b) = ([&[][..]; A], [&[][..]; B]);
     for i in 0..A {
-        a[i] = &vectors(simd, block.column(left + i))[..count];
+        a[i] = &P::vectors(simd, block.column(left + i))[..count];
     }
     for j in 0..B {
-        b[j] = &vectors(simd, block.column(right + j))[..count];
+        b[j] = &P::vectors(simd, block.column(right + j))[..count];
     }
-    let mut sums = [[simd.splat_f64s(0.0); B]; A];
+    let mut sums = [[P::zero(simd); B]; A];
     for at in 0..count {
         for i in 0..A {
             for j in 0..B {
-                sums[i][j] = simd.mul_add_e_f64s(a[i][at], b[j][at], sums[i][j]);
+                sums[i][j] = P::mul_add(simd, a[i][at], b[j][at], sums[i][j]);
             }
         }
     }
     let mut out = [[0.0; B]; A];
     for i in 0..A {
         for j in 0..B {
-            out[i][j] = simd.reduce_sum_f64s(sums[i][j]);
+            out[i][j] = P::total(simd, sums[i][j]);
         }
     }
     out
@@ -67,6 +102,14 @@ macro_rules! in_tiles {
 }
 pub(super) use in_tiles;
 
+/// Adds each column's dot product with column `other` to `sums`.
+pub fn column_dots(block: &Block, other: usize, sums: &mut [f64]) {
+    vectorised!(simd => in_groups!(sums.len(), N, at => {
+        let [products] = dots::<_, f64, 1, N>(simd, block, other, at);
+        sums[at..at + N].iter_mut().zip(products).for_each(|(sum, product)| *sum += product);
+    }));
+}
+
 /// A symmetric matrix `AᵀA`, of which the upper triangle is kept.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CrossProducts {
@@ -88,29 +131,44 @@ impl CrossProducts {
         self.values[i.min(j) * self.width + i.max(j)]
     }
 
-    /// Adds the rows of `block`.
+    pub fn plus(mut self, other: &Self) -> Self {
+        self.values.iter_mut().zip(&other.values).for_each(|(sum, more)| *sum += more);
+        self
+    }
+
+    pub fn times(mut self, factor: f64) -> Self {
+        self.values.iter_mut().for_each(|value| *value *= factor);
+        self
+    }
+
+    /// Adds the rows of `block`, of which any further columns are ignored.
     pub fn absorb(&mut self, block: &Block) {
-        vectorised!(simd => self.absorb_with(simd, block));
+        vectorised!(simd => self.absorb_with::<_, f64>(simd, block));
+    }
+
+    /// Adds the rows of a block whose memory holds float32 values: twice as fast, and good to 1e-7.
+    pub fn absorb_single(&mut self, block: &Block) {
+        vectorised!(simd => self.absorb_with::<_, f32>(simd, block));
     }
 
     #[inline(always)]
-    fn absorb_with<S: Simd>(&mut self, simd: S, block: &Block) {
+    fn absorb_with<S: Simd, P: Precision<S>>(&mut self, simd: S, block: &Block) {
         let whole = self.width / 4 * 4;
         for i in (0..whole).step_by(4) {
             if i % 256 == 252 {
                 runtime::checkpoint();
             }
-            self.add_strip::<S, 4>(simd, block, i);
+            self.add_strip::<S, P, 4>(simd, block, i);
         }
         for i in whole..self.width {
-            self.add_strip::<S, 1>(simd, block, i);
+            self.add_strip::<S, P, 1>(simd, block, i);
         }
     }
 
     #[inline(always)]
-    fn add_strip<S: Simd, const A: usize>(&mut self, simd: S, block: &Block, first: usize) {
+    fn add_strip<S: Simd, P: Precision<S>, const A: usize>(&mut self, simd: S, block: &Block, first: usize) {
         in_tiles!(S, first..self.width, B, at => {
-            let tile = dots::<S, A, B>(simd, block, first, at);
+            let tile = dots::<S, P, A, B>(simd, block, first, at);
             for i in 0..A {
                 let row = &mut self.values[(first + i) * self.width + at..][..B];
                 for j in 0..B {

@@ -67,6 +67,16 @@ impl Agreement {
         Self(self.0.merge(other.0))
     }
 
+    /// A message for another process of the same release.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        crate::remote::encode(self)
+    }
+
+    /// Reads such a message.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        crate::remote::decode(bytes)
+    }
+
     fn root_mean_square(&self) -> f64 {
         let residual = self.0.frames[0];
         self.0.deviations()[0].hypot(residual.origin) / residual.scale

@@ -4,9 +4,12 @@ mod cascade;
 mod cascade_search;
 mod combinations;
 mod layer;
+mod second_level;
 mod stack;
 
 pub use cascade::{Cascade, MAX_LAYERS};
 pub use cascade_search::CascadeSearch;
 pub use combinations::Combinations;
+pub(crate) use layer::Prefix;
+pub(crate) use second_level::HeldOutColumns;
 pub use stack::{Candidate, Stack, StackHeldOut};

@@ -3,17 +3,16 @@
 
 use std::sync::Arc;
 
-use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
-use super::Combinations;
-use crate::error::{Result, ensure};
+use super::{Combinations, HeldOutColumns, second_level};
+use crate::error::Result;
 use crate::features::{Inputs, Raw, Scratch};
 use crate::pass::Driver;
 use crate::predict::{Forward, Predict};
 use crate::regressor::{Curve, Fit};
 use crate::rows::{Block, Columns, Rows};
-use crate::search::{Judge, RegressorSearch, Scores, Scoring, Search};
+use crate::search::{HeldOutModel, Judge, RegressorSearch, Scores, Scoring, Search};
 use crate::summary::FoldSummaries;
 use crate::{reals, runtime};
 
@@ -158,35 +157,19 @@ impl Stack {
         let kept: Vec<_> =
             leaders[..scores.len()].iter().map(|entry| entry.candidate.combination.clone()).collect();
         let (fold_fits, on_all_rows) = (fold_fits.concat(), fit_all(&kept, &[None])?);
+        let models = HeldOutModel::of_winners(&fold_fits, &scores)?;
+        let columns = HeldOutColumns(models.clone().into());
         let (selected, first_level) =
-            RegressorSearch::finish(driver, search, &judge, &fold_fits, on_all_rows, scores)?;
-        let (rows, first_level) = driver.in_memory().zip(first_level).expect("rows in memory");
-        let (second_level, values) = Self::fit_second_level(rows, &first_level, search)?;
-        let held_out = values.map(|second_level| StackHeldOut { first_level, second_level });
+            RegressorSearch::finish(driver, search, &judge, models, on_all_rows, scores)?;
+        let (second_level, values) = match driver.in_memory().zip(first_level.as_ref()) {
+            Some((rows, stored)) => second_level::on_stored(rows, stored, search)?,
+            None => RegressorSearch::fit_to(driver, &columns, search)?,
+        };
+        let held_out = first_level
+            .zip(values)
+            .map(|(first_level, second_level)| StackHeldOut { first_level, second_level });
         let ranking = leaders.into_iter().chain(others).map(|entry| entry.candidate).collect();
         Ok((Self { width, ranking, selected, second_level }, held_out))
-    }
-
-    /// The search on stored out-of-fold values. Rows that were never tested have none, and drop out.
-    fn fit_second_level(
-        rows: &Rows,
-        held_out: &[f64],
-        search: &Search,
-    ) -> Result<(RegressorSearch, Option<Vec<f64>>)> {
-        let x = ArrayView2::from_shape((rows.count(), held_out.len() / rows.count()), held_out)
-            .expect("whole rows");
-        let rows = Rows { x: x.into(), check_idle_rows: false, ..rows.clone() };
-        if search.folds.is_partition() {
-            return RegressorSearch::fit_to(&rows, &Raw::ALL, search);
-        }
-        let weights: Vec<_> =
-            (0..rows.count()).map(|row| if x[[row, 0]].is_nan() { 0.0 } else { rows.weight(row) }).collect();
-        let folds = &search.folds.training_on_any(|row| weights[row] > 0.0);
-        ensure!(
-            folds.count() > 0,
-            "No split trains on a row that a split tests, so the second level has no rows. Use more splits in cv."
-        );
-        RegressorSearch::fit_to(&rows.weighted(&weights[..])?, &Raw::ALL, &Search { folds, ..*search })
     }
 
     /// A candidate's squared error in each fold, their mean, and their population standard deviation.

@@ -68,6 +68,13 @@ impl Block {
         )
     }
 
+    /// Column `write` to write, and the later column `read` to read.
+    #[inline(always)]
+    pub fn write_before(&mut self, write: usize, read: usize) -> (&mut [f64], &[f64]) {
+        let (before, after) = bytemuck::cast_slice_mut(&mut self.lines).split_at_mut(read * self.stride);
+        (&mut before[write * self.stride..][..self.len], &after[..self.len])
+    }
+
     /// All the memory, and the distance between columns in it.
     #[cfg(target_arch = "x86_64")]
     pub fn storage(&mut self) -> (&mut [f64], usize) {

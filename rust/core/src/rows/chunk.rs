@@ -1,9 +1,10 @@
 //! Training rows, and the walk over one task's share of them.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
 
 use super::folds::Members;
-use super::{BLOCK_ROWS, Block, Cells, Folds, Picks, Table};
+use super::{BLOCK_ROWS, Block, Cells, Folds, Picks, Table, scramble};
 use crate::error::{Error, Result, ensure};
 use crate::runtime;
 use crate::simd::vectorised;
@@ -18,6 +19,8 @@ pub struct Rows<'a> {
     pub(crate) check_idle_rows: bool,
     /// The position of the first row in the whole data.
     pub(crate) offset: usize,
+    /// Where a pass adds a hash of the rows, to show whether a later pass meets the same ones.
+    pub(crate) fingerprint: Option<&'a AtomicU64>,
 }
 
 impl<'a> Rows<'a> {
@@ -31,7 +34,7 @@ impl<'a> Rows<'a> {
             y.rows()
         );
         ensure!(y.width() > 0, "y has no column.");
-        Ok(Self { x, y, weights: None, check_idle_rows: true, offset: 0 })
+        Ok(Self { x, y, weights: None, check_idle_rows: true, offset: 0, fingerprint: None })
     }
 
     /// The same rows with weights: 2 counts a row twice, and 0 leaves it out.
@@ -53,6 +56,23 @@ impl<'a> Rows<'a> {
 
     pub(crate) fn weight(&self, row: usize) -> f64 {
         self.weights.as_ref().map_or(1.0, |weights| weights.get(row, 0))
+    }
+
+    /// The wrapping sum of a hash of each row's position and values.
+    pub(crate) fn hash(&self, range: Range<usize>) -> u64 {
+        let (mut block, mut total) = (Block::default(), 0u64);
+        for start in range.clone().step_by(BLOCK_ROWS) {
+            let len = BLOCK_ROWS.min(range.end - start);
+            let mut hashes: [u64; BLOCK_ROWS] = std::array::from_fn(|i| (self.offset + start + i) as u64);
+            for table in [&self.x, &self.y].into_iter().chain(&self.weights) {
+                table.load(Picks::Run { start, len }, &mut block);
+                vectorised!(_simd => for j in 0..block.width() {
+                    hashes.iter_mut().zip(block.column(j)).for_each(|(hash, value)| *hash = hash.rotate_left(23).wrapping_add(value.to_bits()));
+                });
+            }
+            total = vectorised!(_simd => hashes[..len].iter().fold(total, |total, &hash| total.wrapping_add(scramble(hash))));
+        }
+        total
     }
 
     /// Fails at the first cell in `range` that cannot be used.

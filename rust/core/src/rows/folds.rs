@@ -20,6 +20,8 @@ enum Layout {
     Whole,
     /// A cell per fold, each a run of rows.
     Contiguous { rows: usize },
+    /// A cell per fold, from a hash of each row's position.
+    Hashed { seed: u64 },
     /// A cell per fold, given for every row.
     Labelled(Vec<u32>),
     /// Cells that may overlap: all rows, then each split's sorted training rows and test rows.
@@ -51,11 +53,17 @@ pub enum Members<'a> {
 }
 
 /// SplitMix64's output function: a fixed, well-mixed bijection.
+#[inline(always)]
 pub fn scramble(value: u64) -> u64 {
     let value = value.wrapping_add(0x9e37_79b9_7f4a_7c15);
     let value = (value ^ (value >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let value = (value ^ (value >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     value ^ (value >> 31)
+}
+
+/// A number below `count` that is fixed by `key`, and evenly spread.
+pub fn pick(key: u64, count: usize) -> usize {
+    ((u128::from(scramble(key)) * count as u128) >> 64) as usize
 }
 
 impl Folds {
@@ -83,6 +91,12 @@ impl Folds {
         let labels = label(order.len(), Self::runs(order.len(), count).map(|run| &order[run]));
         ensure!(labels.is_some(), "The shuffled order must name every row once.");
         Ok(Self { splits: count, layout: Layout::Labelled(labels.unwrap_or_default()) })
+    }
+
+    /// `count` folds by a seeded hash of each row's position, which needs no list of the rows.
+    pub fn hashed(count: usize, seed: u64) -> Result<Self> {
+        Self::contiguous(usize::MAX, count)?;
+        Ok(Self { splits: count, layout: Layout::Hashed { seed: scramble(seed) } })
     }
 
     /// Any (training rows, test rows) pairs. Pairs that partition the rows cost no more than
@@ -147,7 +161,7 @@ impl Folds {
     /// The number of rows that the folds were made for, where that is fixed.
     pub(crate) fn rows(&self) -> Option<usize> {
         match &self.layout {
-            Layout::Whole => None,
+            Layout::Whole | Layout::Hashed { .. } => None,
             Layout::Contiguous { rows } | Layout::Listed { rows, .. } => Some(*rows),
             Layout::Labelled(labels) => Some(labels.len()),
         }
@@ -195,6 +209,9 @@ impl Folds {
                     .filter(|(_, run)| !run.is_empty())
                     .map(|(cell, run)| (cell, Members::Run(run)))
                     .collect()
+            }
+            Layout::Hashed { seed } => {
+                self.deal(range, |row| pick(seed.wrapping_add((offset + row) as u64), self.splits))
             }
             Layout::Labelled(labels) => self.deal(range, |row| labels[row] as usize),
             Layout::Listed { lists, .. } => {

@@ -11,6 +11,6 @@ pub(crate) use block::{BLOCK_ROWS, Block, Columns};
 pub(crate) use chunk::{Batch, Chunk};
 pub use chunk::{Rows, check_weights};
 pub use folds::Folds;
-pub(crate) use folds::{Cells, scramble};
+pub(crate) use folds::{Cells, pick, scramble};
 pub(crate) use table::Picks;
 pub use table::{Column, Kind, Table};

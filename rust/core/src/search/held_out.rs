@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::Residuals;
 use super::residuals::{Sample, sampled_rows};
-use crate::error::Result;
+use super::{Residuals, Scores};
+use crate::error::{Error, Result};
 use crate::features::{Features, Inputs, Scratch};
 use crate::pass::{Driver, Pass};
 use crate::regressor::{Fit, Predictor};
@@ -24,6 +24,12 @@ impl<F: Features> HeldOutModel<F> {
             .map(|fit| Ok((fit.features.clone(), fit.predictor(degree)?)))
             .collect::<Result<_>>()
             .map(Self)
+    }
+
+    /// The winner of each search, given its scores and its fits, side by side with the others'.
+    pub fn of_winners(fits: &[Fit<F>], scores: &[Scores]) -> Result<Vec<Self>> {
+        let searches = fits.chunks(fits.len() / scores.len()).zip(scores);
+        searches.map(|(fits, scores)| Self::new(fits, scores.require_winner()?)).collect()
     }
 
     /// Predicts a block of the rows in `cell`, which `split` tests.
@@ -73,7 +79,7 @@ impl<F: Features> HeldOutPass<F> {
     ) -> Result<(Vec<Residuals>, Option<Vec<f64>>)> {
         let kept_rows = driver.in_memory().filter(|_| keep).map(|rows| rows.count());
         let held_out = driver.run(folds, &Self { models, count, kept_rows })?.pop().flatten();
-        let HeldOut { values, samples } = held_out.expect("a search has rows");
+        let HeldOut { values, samples } = held_out.ok_or_else(Error::rows_gone)?;
         let residuals =
             runtime::map(samples.len(), 400 * samples[0].len(), |i| Residuals::from_sample(&samples[i]));
         Ok((residuals, kept_rows.map(|_| values)))

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use held_out::{HeldOutModel, HeldOutPass};
 pub use residuals::Residuals;
+pub(crate) use residuals::sample_rows;
 pub use scores::{Scores, Scoring};
-pub(crate) use scoring::Judge;
+pub(crate) use scoring::{Judge, ScorePass};
 
 use crate::error::{Result, check_count};
 use crate::features::{Features, Raw};
@@ -114,24 +115,21 @@ impl RegressorSearch {
         let mut fits = search.fit_all(driver, splits.len(), summaries.all.features(), start)?;
         let on_all_rows = fits.split_off(search.folds.count());
         let (fits, scores) = judge.score(driver, fits)?;
-        let (mut models, held_out) = Self::finish(driver, search, &judge, &fits, on_all_rows, scores)?;
+        let winners = HeldOutModel::of_winners(&fits, &scores)?;
+        let (mut models, held_out) = Self::finish(driver, search, &judge, winners, on_all_rows, scores)?;
         Ok((models.remove(0), held_out))
     }
 
-    /// Completes several searches in one pass, given each one's fold fits (side by side), fit to all
+    /// Completes several searches in one pass, given each one's fold models, fit to all
     /// rows and scores. Their out-of-fold values come as the columns of a row-major matrix.
     pub(crate) fn finish<F: Features>(
         driver: &impl Driver,
         search: &Search,
         judge: &Judge,
-        fold_fits: &[Fit<F>],
+        models: Vec<HeldOutModel<F>>,
         on_all_rows: Vec<Fit<F>>,
         scores: Vec<Scores>,
     ) -> Result<(Vec<Self>, Option<Vec<f64>>)> {
-        let held_out =
-            |(fits, scores): (&[Fit<F>], &Scores)| HeldOutModel::new(fits, scores.require_winner()?);
-        let models =
-            fold_fits.chunks(search.folds.count()).zip(&scores).map(held_out).collect::<Result<_>>()?;
         let (residuals, values) = HeldOutPass::run_on(driver, search.folds, models, judge.count, true)?;
         let complete = |((fit, scores), residuals): ((Fit<F>, Scores), _)| {
             Ok(Self { regressor: fit.finish(scores.require_winner()?, &search.settings)?, scores, residuals })

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, ensure};
-use crate::rows::scramble;
+use crate::rows::pick;
 
 /// Rows sampled at most. A 90% interval's coverage then has a standard error of about 0.4%.
 const SAMPLED_ROWS: usize = 8192;
@@ -29,10 +29,9 @@ pub(crate) fn sampled_rows(count: usize, offset: usize, range: Range<usize>) -> 
 /// One row of `range` from each `stretch` rows of the data, in a table that starts at row `offset`.
 pub(crate) fn sample_rows(stretch: usize, offset: usize, range: Range<usize>) -> impl Iterator<Item = usize> {
     let (stretch, range) = (stretch.max(1), range.start + offset..range.end + offset);
-    let pick =
-        move |i: usize| i * stretch + ((u128::from(scramble(i as u64)) * stretch as u128) >> 64) as usize;
+    let chosen = move |i: usize| i * stretch + pick(i as u64, stretch);
     (range.start / stretch..range.end.div_ceil(stretch))
-        .map(pick)
+        .map(chosen)
         .filter(move |row| range.contains(row))
         .map(move |row| row - offset)
 }

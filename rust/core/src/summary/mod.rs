@@ -5,7 +5,7 @@ mod gather;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use columns::{FoldSummaries, Gathered, summarise_all, summarise_splits};
+pub(crate) use columns::{ColumnPass, FoldSummaries, Gathered, summarise_all, summarise_splits};
 pub(crate) use gather::{Route, summarise};
 
 use crate::linalg::{EPS, Factor, unit_scale};

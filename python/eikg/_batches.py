@@ -1,0 +1,104 @@
+"""The driver for rows that come in batches, as from files."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from . import _core
+from ._data import Arrays, check_names, read_rows, shape
+from ._jobs import RemoteJob, naming
+from ._progress import ProgressBar
+
+_SAME_ROWS = "source() must return a fresh iterator over the same rows, in the same order, on every call."
+
+
+class BatchJob(RemoteJob):
+    def __init__(self, given: Mapping[str, Any], progress: ProgressBar | None, source: Any) -> None:
+        super().__init__(given, progress)
+        if not callable(source):
+            raise ValueError(
+                f"source is a {type(source).__name__}, but a fit takes several passes, so it cannot use a one-shot "
+                "iterator. Pass a function that returns a fresh iterator from the first batch, such as "
+                "lambda: iter(batches)."
+            )
+        self.source, self.width, self.names = source, 0, None
+        self.rows: int | None = None
+        # After each batch of the first pass: the rows so far, and their hash.
+        self.fingerprints: dict[int, int] = {}
+        # The first batch tells the width. The first pass goes on from it.
+        batches = self._read()
+        first = next(batches, None)
+        if first is None:
+            raise ValueError(f"source() gave no batch with any rows. {_SAME_ROWS}")
+        self._started: Iterator[tuple[int, int, Arrays]] | None = itertools.chain(iter([first]), batches)
+
+    def _check(self, batch: Any) -> Arrays | None:
+        """The batch's arrays, unless it is empty."""
+        if not isinstance(batch, (tuple, list)) or len(batch) not in (2, 3):
+            raise ValueError(
+                f"A batch must be (X, y) or (X, y, sample_weight), got a {type(batch).__name__}."
+            )
+        X, y, weights = (*batch, None)[:3]
+        if all(getattr(part, "ndim", 1) > 0 and _is_empty(part) for part in (X, y)):
+            return None
+        arrays, names = read_rows(X, y, weights)
+        check_names(self.names, names)
+        self.width, self.names = self.width or shape(arrays[0])[1], self.names or names
+        if shape(arrays[0])[1] != self.width:
+            raise ValueError(f"X has {shape(arrays[0])[1]} features, but earlier batches have {self.width}.")
+        return arrays
+
+    def _read(self) -> Iterator[tuple[int, int, Arrays]]:
+        """One pass: each batch's number, the position of its first row, and its arrays."""
+        batches = self.source()
+        if not isinstance(batches, Iterable):
+            raise ValueError(f"source() returned a {type(batches).__name__}. {_SAME_ROWS}")
+        count, offset = 0, 0
+        for count, batch in enumerate(batches, start=1):
+            with naming("batch", count - 1, offset):
+                arrays = self._check(batch)
+                rows = 0 if arrays is None else shape(arrays[0])[0]
+                if self.rows is not None and offset + rows > self.rows:
+                    raise ValueError(
+                        f"This pass has more rows than the first, which had {self.rows}. {_SAME_ROWS}"
+                    )
+            if arrays is not None:
+                yield count - 1, offset, arrays
+            offset += rows
+        if self.rows is not None and offset < self.rows:
+            cause = "It looks like a one-shot iterator that is used up. " if count == 0 else ""
+            raise ValueError(
+                f"On a later pass the source ended before batch {count}, after {offset} of its {self.rows} rows. "
+                f"{cause}{_SAME_ROWS}"
+            )
+        self.rows = offset
+
+    def _next_pass(self) -> Iterator[tuple[int, int, Arrays]]:
+        batches, self._started = self._started or self._read(), None
+        return batches
+
+    def count_rows(self) -> int:
+        return sum(shape(arrays[0])[0] for _, _, arrays in self._next_pass())
+
+    def run_pass(self, request: bytes, start: float, end: float) -> bytes:
+        accumulator, is_first, fingerprint = _core.Accumulator(request), not self.fingerprints, 0
+        for index, offset, arrays in self._next_pass():
+            done = offset + shape(arrays[0])[0]
+            with naming("batch", index, offset):
+                fingerprint = (
+                    fingerprint + accumulator.add(arrays, offset, (self.threads, self.names, None))
+                ) % 2**64
+                if is_first:
+                    self.fingerprints[done] = fingerprint
+                elif self.fingerprints.get(done, fingerprint) != fingerprint:
+                    raise ValueError(f"Its rows are different from those of the first pass. {_SAME_ROWS}")
+            if self.progress is not None:
+                self.progress(start + (end - start) * (done / self.rows if self.rows else 0))
+        return accumulator.summary()
+
+
+def _is_empty(values: Any) -> bool:
+    size = getattr(values, "shape", None)
+    return size[0] == 0 if size else hasattr(values, "__len__") and len(values) == 0

@@ -1,0 +1,106 @@
+"""A sum of polynomial terms, each of its own latent direction, all fitted together."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import _core
+from . import _parameters as check
+from ._base import IntervalEstimator
+from ._data import Array, is_lazy
+from ._fitted import FittedAttribute
+from ._jobs import Job
+from ._parameters import Extrapolation
+
+__all__ = ["PolynomialPursuitRegressor"]
+
+
+class PolynomialPursuitRegressor(IntervalEstimator):
+    """y = b + Σₖ Pₖ(sₖ / √(1 + sₖ²)), where each sₖ is a linear function of the warped features.
+
+    All terms are fitted together by Levenberg-Marquardt. A penalty per feature is set from the data by
+    the evidence rule, so there is nothing to tune, and several starts are averaged.
+
+    Parameters
+    ----------
+    n_terms : int or None, default=None
+        Terms per member. None chooses by the numbers of rows and columns.
+    degree : int, default=7
+        The degree of each Pₖ, from 1 to 20.
+    n_members : int, default=8
+        The number of starts that are averaged. Use 1, with a few terms, for a formula to read.
+    max_iter : int, default=100
+        The most steps of each member.
+    tol : float, default=2e-3
+        A member stops after three steps in a row that lower its objective by less than this share.
+    random_state : int or None, default=0
+        The seed of the starts. None draws a new one for each fit.
+    extrapolation : {"bounded", "polynomial"}, default="bounded"
+        Whether predictions are held to a band around the training targets.
+    n_jobs : int or None, default=None
+        The most threads to use. Results do not depend on it.
+    verbose : bool, default=False
+        Show a progress bar on long fits. Needs tqdm.
+
+    Attributes
+    ----------
+    feature_importances_ : each feature's share of the mean absolute slope, per standard deviation.
+    n_terms_, n_members_ : the terms in each member, and the number of members.
+    n_iter_ : the most steps that a member took.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from eikg import PolynomialPursuitRegressor
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (500, 3))
+    >>> model = PolynomialPursuitRegressor().fit(X, X[:, 0] * X[:, 1] + np.sin(3 * X[:, 2]))
+    >>> model.predict_gradient([[0.2, 0.5, 0.0]]).round(1)
+    array([[0.5, 0.2, 3. ]])
+    """
+
+    _saved_name = "PolynomialPursuitRegressor"
+    _kind = "pursuit"
+
+    feature_importances_ = FittedAttribute[Array]()
+    n_terms_ = FittedAttribute[int]()
+    n_members_ = FittedAttribute[int]()
+    n_iter_ = FittedAttribute[int]()
+
+    def __init__(
+        self,
+        n_terms: int | None = None,
+        degree: int = 7,
+        n_members: int = 8,
+        *,
+        max_iter: int = 100,
+        tol: float = 2e-3,
+        random_state: int | None = 0,
+        extrapolation: Extrapolation = "bounded",
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self._store(locals())
+
+    def _fit_model(self, job: Job) -> _core.Outcome:
+        given = job.given
+        seed = check.seed("random_state", given["random_state"])
+        plan = (
+            None if given["n_terms"] is None else check.integer("n_terms", given["n_terms"]),
+            check.integer("degree", given["degree"]),
+            check.integer("n_members", given["n_members"]),
+            check.integer("max_iter", given["max_iter"]),
+            check.non_negative("tol", given["tol"]),
+            check.machine_seed(seed),
+            check.is_bounded(given["extrapolation"]),
+        )
+        return _core.fit_pursuit(job.data, job.context, plan)
+
+    def predict_gradient(self, X: Any) -> Any:
+        """The exact derivative of each row's prediction in each feature, of shape (n, n_features).
+
+        It is 0 for a row whose prediction is held by the band.
+        """
+        fitted = self._require_fit()
+        if is_lazy(X):
+            return self._lazily("predict_gradient", X, fitted.width)
+        return self._predict(fitted, X, _core.Model.gradient).reshape(-1, fitted.width)

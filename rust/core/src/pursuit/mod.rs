@@ -1,0 +1,254 @@
+//! A sum of bounded polynomials, each of its own latent direction, all fitted together.
+
+mod descent;
+mod design;
+mod jacobian;
+mod leverage;
+mod model;
+mod passes;
+mod sample;
+mod warp;
+
+pub use model::{Pursuit, Term};
+pub(crate) use passes::{GradientPass, SamplePass};
+
+use self::descent::{Ground, Member};
+use self::design::Start;
+use self::model::Workspace;
+use self::passes::Design;
+use self::sample::Sample;
+use crate::error::{Result, check_count, check_non_negative};
+use crate::features::Raw;
+use crate::pass::Driver;
+use crate::rows::{Cells, Chunk, Folds, scramble};
+use crate::runtime;
+use crate::search::Residuals;
+use crate::summary::{Summary, summarise_all};
+
+/// Beyond this, a term's coefficients in plain powers would cancel noticeably.
+const MAX_DEGREE: usize = 20;
+const MAX_TERMS: usize = 1000;
+const MAX_MEMBERS: usize = 1000;
+/// Rounds on all rows after the members have settled on the sample.
+const POLISHING_ROUNDS: usize = 12;
+const TRIAL_STEPS: usize = 15;
+/// The share of the warped trial's squared error that the plain trial must get below.
+const CLEARLY_BETTER: f64 = 0.85;
+const ROWS_FOR_RESIDUALS: usize = 5000;
+
+/// The options of a pursuit fit. The defaults need no tuning.
+#[derive(Debug, Clone, Copy)]
+pub struct PursuitSettings {
+    /// Terms per member. `None` chooses by the numbers of rows and columns.
+    pub terms: Option<usize>,
+    /// The degree of each term.
+    pub degree: usize,
+    /// The number of starts whose fits are averaged.
+    pub members: usize,
+    /// The most steps of each member.
+    pub max_steps: usize,
+    /// A member stops after three steps in a row that lower its objective by less than this share.
+    pub tolerance: f64,
+    /// The seed of the starts.
+    pub seed: u64,
+    /// Whether predictions are held to a band around the training targets.
+    pub bounded: bool,
+}
+
+impl Default for PursuitSettings {
+    fn default() -> Self {
+        Self { terms: None, degree: 7, members: 8, max_steps: 100, tolerance: 2e-3, seed: 0, bounded: true }
+    }
+}
+
+impl PursuitSettings {
+    fn check(&self) -> Result<()> {
+        check_count("n_terms", self.terms.unwrap_or(1), MAX_TERMS)?;
+        check_count("degree", self.degree, MAX_DEGREE)?;
+        check_count("n_members", self.members, MAX_MEMBERS)?;
+        check_count("max_iter", self.max_steps, usize::MAX)?;
+        check_non_negative("tol", self.tolerance)
+    }
+
+    fn member(&self, start: &Start, index: usize) -> Member {
+        Member::new(&start.design, &start.linear, scramble(self.seed).wrapping_add(index as u64))
+    }
+}
+
+/// Takes a member up to `steps` steps down on the sample alone.
+fn descend_on_sample(
+    member: &mut Member,
+    design: &Design,
+    sample: &Sample,
+    steps: usize,
+    tolerance: f64,
+) -> Result<f64> {
+    let observations = sample.weight * sample.observations_per_weight();
+    let ground = Ground { design, driver: &sample.rows(), weight: sample.weight, observations, sample };
+    runtime::with_steps_per_pass(0.0, || {
+        ground.descend(std::slice::from_mut(member), steps, usize::MAX, tolerance)
+    })?;
+    Ok(member.expected_error(observations))
+}
+
+/// A warp breaks linear relations between columns, and on collinear tables those can hold all the
+/// signal. So a short trial of each start decides. Returns the winner, with its first member.
+fn choose_start(
+    mut starts: Vec<Start>,
+    sample: &Sample,
+    settings: &PursuitSettings,
+) -> Result<(Start, Member)> {
+    let mut members: Vec<_> = starts.iter().map(|start| (&start.design, settings.member(start, 0))).collect();
+    let mut winner = 0;
+    if starts.len() > 1 {
+        let steps = settings.max_steps.min(TRIAL_STEPS);
+        let trial = |(design, member): &mut (&Design, Member)| {
+            descend_on_sample(member, design, sample, steps, settings.tolerance)
+        };
+        let errors =
+            runtime::map_mut(&mut members, usize::MAX, trial).into_iter().collect::<Result<Vec<_>>>()?;
+        winner = usize::from(errors[1] < CLEARLY_BETTER * errors[0]);
+    }
+    let member = members.swap_remove(winner).1;
+    Ok((starts.swap_remove(winner), member))
+}
+
+impl Pursuit {
+    /// Fits every member on a bounded sample, which for most tables is all of them. Where there are
+    /// more rows, a few passes over all of them finish the descent.
+    pub fn fit(driver: &impl Driver, settings: &PursuitSettings) -> Result<Self> {
+        settings.check()?;
+        runtime::plan(3 + settings.members);
+        let table = summarise_all(driver, &Raw::ALL)?;
+        let sample = Sample::gather(driver, table.count)?;
+        let is_partial = sample.count() < table.count;
+        runtime::plan(if is_partial { POLISHING_ROUNDS + 1 } else { 0 });
+        let observations = table.weight * sample.observations_per_weight();
+        let (start, first) =
+            choose_start(Start::candidates(&table, &sample, observations, settings)?, &sample, settings)?;
+
+        let design = &start.design;
+        let mut members: Vec<_> =
+            std::iter::once(first).chain((1..settings.members).map(|i| settings.member(&start, i))).collect();
+        let settle = |member: &mut Member| {
+            descend_on_sample(member, design, &sample, settings.max_steps, settings.tolerance)
+                .inspect(|_| runtime::advance(1.0))
+        };
+        runtime::map_mut(&mut members, usize::MAX, settle)
+            .into_iter()
+            .try_for_each(|error| error.map(drop))?;
+        let steps = members.iter().map(|member| member.steps).max().unwrap_or(0).max(1);
+        let ground = Ground { design, driver, weight: table.weight, observations, sample: &sample };
+        if is_partial {
+            // More rows can resolve a smaller gain.
+            let tolerance = settings.tolerance * sample.weight / table.weight;
+            ground.descend(&mut members, usize::MAX, POLISHING_ROUNDS.min(settings.max_steps), tolerance)?;
+        }
+
+        let checked = sample.thinned(ROWS_FOR_RESIDUALS);
+        let mut model = Self::from_members(&members, design, &table, observations, settings.bounded);
+        (model.steps, model.residuals) =
+            (steps, honest_residuals(&members, &ground.detached(), &checked, model.unit)?);
+        model.measure_on(&checked)?;
+        runtime::advance(1.0);
+        Ok(model)
+    }
+
+    fn from_members(
+        members: &[Member],
+        design: &Design,
+        table: &Summary,
+        observations: f64,
+        bounded: bool,
+    ) -> Self {
+        let (share, target) = (1.0 / members.len() as f64, table.target());
+        let term = |parameters: &[f64], slots: jacobian::Slots| Term {
+            weights: parameters[slots.weights].to_vec(),
+            bias: parameters[slots.bias],
+            coefficients: in_powers(&parameters[slots.coefficients])
+                .iter()
+                .map(|value| value * share)
+                .collect(),
+            reach: [0.0; 2],
+        };
+        let terms = members
+            .iter()
+            .flat_map(|member| design.layout.terms().map(|slots| term(&member.parameters, slots)));
+        let mean = |value: &dyn Fn(&Member) -> f64| members.iter().map(value).sum::<f64>() * share;
+        let unit = if design.target.slope > 0.0 { 1.0 / design.target.slope } else { 0.0 };
+        // As for the regressors, but never wider than the range itself: no trend is followed here.
+        let margin = (target.high - target.low)
+            * (0.1 / mean(&|member| member.unexplained(observations)).sqrt()).min(1.0);
+        Self {
+            width: table.features(),
+            warps: design.warps.clone(),
+            terms: terms.collect(),
+            members: members.len(),
+            centre: design.target.centre + unit * mean(&|member| member.parameters[design.layout.size() - 1]),
+            unit,
+            band: Some([target.low - margin, target.high + margin])
+                .filter(|[low, high]| bounded && (high - low).is_finite()),
+            importances: Vec::new(),
+            steps: 0,
+            residuals: Residuals::default(),
+        }
+    }
+
+    /// Sets the importances, from the mean size of the slope in each standardised input, and the
+    /// range of each term's latent.
+    fn measure_on(&mut self, sample: &Sample) -> Result<()> {
+        let (rows, mut work, mut sizes) = (sample.rows(), Workspace::default(), vec![0.0; self.width]);
+        let mut reaches = vec![[f64::INFINITY, f64::NEG_INFINITY]; self.terms.len()];
+        Chunk::new(&rows, &Folds::WHOLE, 0..rows.count()).sweep(&[Cells::All], |_, batch| {
+            self.forward::<true>(&batch.x, &mut work);
+            for (j, warp) in self.warps.iter().enumerate() {
+                sizes[warp.column] += work
+                    .slopes
+                    .column(j)
+                    .iter()
+                    .zip(batch.weights())
+                    .map(|(slope, weight)| slope.abs() * weight)
+                    .sum::<f64>();
+            }
+            for (term, reach) in self.terms.iter().zip(&mut reaches) {
+                *reach = jacobian::widen(*reach, &term.weights, term.bias, &work.inputs);
+            }
+        })?;
+        let total: f64 = sizes.iter().sum();
+        self.importances = sizes
+            .iter()
+            .map(|size| if total > 0.0 && self.unit > 0.0 { size / total } else { 0.0 })
+            .collect();
+        self.terms.iter_mut().zip(reaches).for_each(|(term, reach)| term.reach = reach);
+        Ok(())
+    }
+}
+
+/// The members' mean residuals, each corrected for its row's leverage.
+fn honest_residuals(members: &[Member], ground: &Ground<()>, rows: &Sample, unit: f64) -> Result<Residuals> {
+    let cost = ground.design.layout.size().pow(2) * ground.sample.count();
+    let mut errors = rows.column(0);
+    errors.iter_mut().for_each(|[error, _]| *error = 0.0);
+    for residuals in
+        runtime::map(members.len(), cost, |i| leverage::left_out_residuals(&members[i], ground, rows))
+    {
+        errors
+            .iter_mut()
+            .zip(residuals?)
+            .for_each(|([error, _], residual)| *error += unit * residual / members.len() as f64);
+    }
+    Ok(Residuals::from_sample(&errors))
+}
+
+/// A Chebyshev series from degree 1, as coefficients of powers from 0.
+fn in_powers(chebyshev: &[f64]) -> Vec<f64> {
+    let size = chebyshev.len() + 2;
+    let (mut powers, mut lower, mut current) = (vec![0.0; size - 1], vec![0.0; size], vec![0.0; size]);
+    (lower[0], current[1]) = (1.0, 1.0);
+    for coefficient in chebyshev {
+        powers.iter_mut().zip(&current).for_each(|(sum, entry)| *sum += coefficient * entry);
+        let next = (0..size).map(|k| if k > 0 { 2.0 * current[k - 1] } else { 0.0 } - lower[k]).collect();
+        lower = std::mem::replace(&mut current, next);
+    }
+    powers
+}

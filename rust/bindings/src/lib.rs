@@ -11,6 +11,10 @@ mod metrics;
 mod model;
 mod source;
 
+/// The candidate loop frees on one thread what it allocated on another, which the system's does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pyo3::pymodule]
 mod _core {
     use pyo3::prelude::*;

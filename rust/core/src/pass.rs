@@ -56,8 +56,8 @@ pub trait Driver {
     fn run<P: Portable>(&self, folds: &Folds, pass: &P) -> Result<Summaries<P>>;
 }
 
-/// Jobs that share the loading of a block, yet whose accumulators stay in cache together.
-const JOBS_PER_TASK: usize = 40;
+/// The jobs that share the loading of a block, and whose sums stay in cache together.
+const JOBS_PER_TASK: usize = 60;
 /// Tasks wanted per pass. It is fixed, so that chunk boundaries never depend on the thread count.
 const TASKS: usize = 16;
 
@@ -90,7 +90,8 @@ impl<P: Pass> InOrder<P> {
 }
 
 fn chunk_rows<P: Pass>(pass: &P, rows: usize, groups: usize) -> usize {
-    let for_balance = (rows * groups / TASKS).clamp(2048, 16384);
+    // Every job pays to factorise and merge each chunk, so many jobs get long chunks.
+    let for_balance = (rows * groups / TASKS).max(512 * pass.jobs()).clamp(2048, 16384);
     let longest = for_balance.max(pass.least_rows().min(rows.div_ceil(2)));
     // An even number of equal chunks suits the commonest core counts.
     let count = if rows > longest { rows.div_ceil(longest).next_multiple_of(2) } else { 1 };

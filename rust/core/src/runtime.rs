@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result, ensure};
@@ -13,6 +13,7 @@ use crate::error::{Error, Result, ensure};
 /// Work, in rough multiply-adds, below which waking a thread costs more than it saves.
 const WORTH_A_THREAD: usize = 1_500_000;
 const OBSERVER_INTERVAL: Duration = Duration::from_millis(50);
+const LINGER: Duration = Duration::from_micros(150);
 const TICKS_PER_STEP: f64 = 1e9;
 
 /// Hears the finished share of the work (0 to 1) about twenty times a second, on the calling
@@ -129,23 +130,52 @@ pub(crate) fn abandonable<T: Send + 'static>(work: impl FnOnce() -> T + Send + '
 struct Helpers {
     process: u32,
     pool: Option<rayon::ThreadPool>,
+    /// How many of them are waiting awake for the next pass.
+    lingering: AtomicUsize,
+}
+
+impl Helpers {
+    /// Keeps up to `count` helpers awake for a moment after their last task. A fit's passes follow
+    /// each other closely, and waking a thread takes as long as a small pass.
+    fn linger(&'static self, pool: &rayon::ThreadPool, count: usize) {
+        while self
+            .lingering
+            .fetch_update(Relaxed, Relaxed, |awake| (awake < count).then_some(awake + 1))
+            .is_ok()
+        {
+            pool.spawn(|| {
+                let mut idle_since = Instant::now();
+                while idle_since.elapsed() < LINGER {
+                    match rayon::yield_now() {
+                        Some(rayon::Yield::Executed) => idle_since = Instant::now(),
+                        _ => std::thread::yield_now(),
+                    }
+                }
+                self.lingering.fetch_sub(1, Relaxed);
+            });
+        }
+    }
 }
 
 /// This process's helpers. A forked child has the parent's pool but not its threads, so it builds
 /// its own. There is no lock here, because a child could inherit it locked.
-fn helpers() -> Option<&'static rayon::ThreadPool> {
+fn helpers() -> &'static Helpers {
     static CURRENT: AtomicPtr<Helpers> = AtomicPtr::new(std::ptr::null_mut());
     loop {
         let seen = CURRENT.load(Acquire);
         // SAFETY: the pointer is null or came from `Box::into_raw`, and a stored one is never freed.
         match unsafe { seen.as_ref() } {
-            Some(helpers) if helpers.process == std::process::id() => return helpers.pool.as_ref(),
+            Some(helpers) if helpers.process == std::process::id() => return helpers,
             _ => {}
         }
         let spare_cores = std::thread::available_parallelism().map_or(0, |cores| cores.get() - 1);
         let builder = rayon::ThreadPoolBuilder::new().thread_name(|i| format!("eikg-{i}"));
         let pool = (spare_cores > 0).then(|| builder.num_threads(spare_cores).build().ok()).flatten();
-        let fresh = Box::into_raw(Box::new(Helpers { process: std::process::id(), pool }));
+        let fresh = Box::into_raw(Box::new(Helpers {
+            process: std::process::id(),
+            pool,
+            lingering: AtomicUsize::new(0),
+        }));
         if CURRENT.compare_exchange(seen, fresh, AcqRel, Acquire).is_err() {
             // SAFETY: `fresh` came from `Box::into_raw` just above, and was never shared.
             drop(unsafe { Box::from_raw(fresh) });
@@ -182,7 +212,7 @@ pub(crate) fn for_each(count: usize, work: usize, task: impl Fn(usize) + Sync) {
     };
     let useful = count.min(1 + work / WORTH_A_THREAD);
     let wanted = if useful < 2 || IN_PARALLEL.get() { 1 } else { useful.min(allowed_threads()) };
-    let Some(pool) = (wanted > 1).then(helpers).flatten() else {
+    let Some(helpers @ Helpers { pool: Some(pool), .. }) = (wanted > 1).then(helpers) else {
         return take_tasks();
     };
     let take_tasks_in_parallel = || {
@@ -201,6 +231,7 @@ pub(crate) fn for_each(count: usize, work: usize, task: impl Fn(usize) + Sync) {
                 take_tasks_in_parallel();
             });
         }
+        helpers.linger(pool, helper_count);
         take_tasks_in_parallel();
         // Waiting here rather than in the scope saves a wake-up, and keeps the observer heard.
         let since = Instant::now();
@@ -238,6 +269,14 @@ pub(crate) fn map_mut<I: Send, T: Send>(
 ) -> Vec<T> {
     let items: Vec<_> = items.iter_mut().map(Mutex::new).collect();
     map(items.len(), work_each, |i| task(*unpoisoned(items[i].lock())))
+}
+
+/// `get_or_init` with the work outside the lock, which a forked child could otherwise inherit held.
+pub(crate) fn computed_once<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let value = compute();
+        cell.get_or_init(|| value)
+    })
 }
 
 /// Cancelling poisons locks on its way out; what they guard is then dropped unread.

@@ -129,3 +129,15 @@ pub fn all_finite(values: &[f64]) -> bool {
         simd.reduce_sum_f64s(simd.add_f64s(simd.add_f64s(a, b), simd.add_f64s(c, d))) == 0.0
     })
 }
+
+/// Asks for `bytes` bytes from `start` to be brought into cache. They need not exist.
+#[inline(always)]
+pub fn prefetch(start: *const u8, bytes: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in (0..bytes).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: a prefetch never faults, whatever the address, and every x86-64 processor has it.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(start.wrapping_add(offset).cast()) };
+    }
+    let _ = (start, bytes);
+}

@@ -3,6 +3,7 @@
 mod cascade;
 mod cascade_search;
 mod combinations;
+mod contest;
 mod layer;
 mod second_level;
 mod stack;
@@ -10,6 +11,7 @@ mod stack;
 pub use cascade::{Cascade, MAX_LAYERS};
 pub use cascade_search::CascadeSearch;
 pub use combinations::Combinations;
+pub use contest::Candidate;
 pub(crate) use layer::Prefix;
 pub(crate) use second_level::HeldOutColumns;
-pub use stack::{Candidate, Stack, StackHeldOut};
+pub use stack::{Stack, StackHeldOut};

@@ -1,75 +1,19 @@
 //! The combinatorial network: a degree search on every subset of the features, and a second search
 //! on the out-of-fold predictions of the best few.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
-use super::{Combinations, HeldOutColumns, second_level};
+use super::contest::Contest;
+use super::{Candidate, Combinations, HeldOutColumns, second_level};
 use crate::error::Result;
 use crate::features::{Inputs, Raw, Scratch};
 use crate::pass::Driver;
 use crate::predict::{Forward, Predict};
-use crate::regressor::{Curve, Fit};
+use crate::regressor::Curve;
 use crate::rows::{Block, Columns, Rows};
-use crate::search::{HeldOutModel, Judge, RegressorSearch, Scores, Scoring, Search};
+use crate::runtime;
+use crate::search::{HeldOutModel, Judge, RegressorSearch, Scoring, Search};
 use crate::summary::FoldSummaries;
-use crate::{reals, runtime};
-
-/// The working memory of the candidates that share a pass, in float64 values.
-const WAVE_MEMORY: usize = 1_500_000;
-
-/// One subset's place in the ranking.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Candidate {
-    /// The positions of its features.
-    pub combination: Arc<[usize]>,
-    /// `None` if every degree failed.
-    pub degree: Option<usize>,
-    /// That degree's squared error in each fold, in the unit of the network's scores.
-    #[serde(with = "reals::many")]
-    losses: Vec<f64>,
-}
-
-impl Candidate {
-    fn mean_loss(&self) -> f64 {
-        self.losses.iter().sum::<f64>() / self.losses.len() as f64
-    }
-}
-
-/// A candidate with its place in the enumeration and, while it may yet be kept, its fold models.
-struct Entry {
-    position: usize,
-    loss: f64,
-    candidate: Candidate,
-    models: Option<Box<(Vec<Fit<Raw>>, Scores)>>,
-}
-
-impl Entry {
-    fn new(position: usize, combination: Arc<[usize]>, fits: Vec<Fit<Raw>>, scores: Scores) -> Self {
-        let degree = scores.selected_degree();
-        let candidate =
-            Candidate { combination, degree, losses: scores.losses_of(degree.unwrap_or(1)).to_vec() };
-        Self {
-            position,
-            loss: candidate.mean_loss(),
-            candidate,
-            models: degree.map(|_| Box::new((fits, scores))),
-        }
-    }
-}
-
-/// Sorts by loss. Losses that are equal within rounding keep the order of enumeration.
-fn rank(entries: &mut [Entry], judge: &Judge) {
-    entries.sort_by(|a, b| a.loss.total_cmp(&b.loss).then(a.position.cmp(&b.position)));
-    let mut start = 0;
-    while let Some(best) = entries.get(start).map(|entry| entry.loss) {
-        let tied =
-            1 + entries[start + 1..].iter().take_while(|entry| judge.ties(entry.loss, best, 0.0)).count();
-        entries[start..start + tied].sort_by_key(|entry| entry.position);
-        start += tied;
-    }
-}
 
 /// A fitted combinatorial network.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -113,50 +57,19 @@ impl Stack {
                 )
             },
         )?;
-        // Rows that come from afar make passes dear, so more candidates share each.
-        let budget = if driver.in_memory().is_some() { WAVE_MEMORY } else { 8 * WAVE_MEMORY };
-        let wave = (budget / (folds * search.memory_per_fit(combinations.max_size))).max(1);
-        runtime::plan(1 + 2 * count.div_ceil(wave) + 2 + RegressorSearch::PASSES);
+        runtime::plan(3 + RegressorSearch::PASSES);
 
         let table = FoldSummaries::new(driver, search.folds, &Raw::ALL)?;
         let judge = Judge::new(&table, search)?;
-        let fit_all = |subsets: &[Arc<[usize]>], splits: &[Option<usize>]| {
-            search.fit_all(driver, subsets.len() * splits.len(), combinations.max_size, |i| {
-                let (subset, split) = (&subsets[i / splits.len()], splits[i % splits.len()]);
-                Fit::start(
-                    Raw(Some(subset.clone())),
-                    split,
-                    &table.of(split).select(subset),
-                    &search.settings,
-                )
-            })
-        };
+        let contest = Contest { table: &table, judge: &judge, search, widest: combinations.max_size };
+        let (ranking, scores) = contest.rank(driver, combinations.of(width), count, top_k)?;
 
-        let (mut leaders, mut others) = (Vec::new(), Vec::new());
-        let mut subsets = combinations.of(width);
-        for first in (0..count).step_by(wave) {
-            let subsets: Vec<_> = subsets.by_ref().take(wave).collect();
-            let (fits, scores) =
-                judge.score(driver, fit_all(&subsets, &search.splits_then_all()[..folds])?)?;
-            let mut fits = fits.into_iter();
-            for (i, (subset, scores)) in subsets.into_iter().zip(scores).enumerate() {
-                leaders.push(Entry::new(first + i, subset, fits.by_ref().take(folds).collect(), scores));
-            }
-            rank(&mut leaders, &judge);
-            others.extend(
-                leaders.drain(top_k.min(leaders.len())..).map(|entry| Entry { models: None, ..entry }),
-            );
-        }
-        rank(&mut others, &judge);
-
-        let (fold_fits, scores): (Vec<_>, Vec<_>) =
-            leaders.iter_mut().filter_map(|entry| Some(*entry.models.take()?)).unzip();
-        if scores.is_empty() {
-            return Err(Scores::no_winner());
-        }
+        // Fitting the few winners again is cheaper than keeping every candidate's models until they lose.
         let kept: Vec<_> =
-            leaders[..scores.len()].iter().map(|entry| entry.candidate.combination.clone()).collect();
-        let (fold_fits, on_all_rows) = (fold_fits.concat(), fit_all(&kept, &[None])?);
+            ranking[..scores.len()].iter().map(|candidate| candidate.combination.clone()).collect();
+        let fits = contest.fit(driver, &kept, &kept, &search.splits_then_all())?;
+        let (fold_fits, on_all_rows): (Vec<_>, Vec<_>) =
+            fits.into_iter().partition(|fit| fit.split.is_some());
         let models = HeldOutModel::of_winners(&fold_fits, &scores)?;
         let columns = HeldOutColumns(models.clone().into());
         let (selected, first_level) =
@@ -168,7 +81,6 @@ impl Stack {
         let held_out = first_level
             .zip(values)
             .map(|(first_level, second_level)| StackHeldOut { first_level, second_level });
-        let ranking = leaders.into_iter().chain(others).map(|entry| entry.candidate).collect();
         Ok((Self { width, ranking, selected, second_level }, held_out))
     }
 

@@ -237,7 +237,7 @@ fn honest_residuals(members: &[Member], ground: &Ground<()>, rows: &Sample, unit
             .zip(residuals?)
             .for_each(|([error, _], residual)| *error += unit * residual / members.len() as f64);
     }
-    Ok(Residuals::from_sample(&errors))
+    Ok(Residuals::from_sample(errors))
 }
 
 /// A Chebyshev series from degree 1, as coefficients of powers from 0.

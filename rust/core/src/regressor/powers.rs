@@ -50,8 +50,11 @@ impl Moments {
     fn add(&mut self, degree: usize, latent: &[f64], batch: &Batch, target: &Frame) {
         macro_rules! with_degree {
             ($($degree:literal)+) => {
-                match degree {
-                    $($degree => vectorised!(simd => self.add_with::<_, $degree>(simd, latent, batch, target)),)+
+                match (degree, batch.is_plain()) {
+                    $(
+                        ($degree, true) => vectorised!(simd => self.add_with::<_, $degree, false>(simd, latent, batch, target)),
+                        ($degree, false) => vectorised!(simd => self.add_with::<_, $degree, true>(simd, latent, batch, target)),
+                    )+
                     _ => unreachable!("moments stop at MAX_MOMENT_DEGREE"),
                 }
             };
@@ -61,7 +64,13 @@ impl Moments {
     }
 
     #[inline(always)]
-    fn add_with<S: Simd, const D: usize>(&mut self, simd: S, latent: &[f64], batch: &Batch, target: &Frame) {
+    fn add_with<S: Simd, const D: usize, const WEIGHTED: bool>(
+        &mut self,
+        simd: S,
+        latent: &[f64],
+        batch: &Batch,
+        target: &Frame,
+    ) {
         let zero = simd.splat_f64s(0.0);
         let (scale, origin) = (simd.splat_f64s(target.scale), simd.splat_f64s(-target.origin));
         let (mut lower, mut upper, mut with_target) = ([zero; D], [zero; D], [zero; D]);
@@ -73,7 +82,7 @@ impl Moments {
             .zip(vectors(simd, batch.weights()));
         for ((&u, &y), &w) in rows {
             let y = simd.mul_add_e_f64s(y, scale, origin);
-            let weighted_y = simd.mul_f64s(w, y);
+            let weighted_y = if WEIGHTED { simd.mul_f64s(w, y) } else { y };
             (low, high) = (simd.min_f64s(low, u), simd.max_f64s(high, u));
             (weight, target_sum) = (simd.add_f64s(weight, w), simd.add_f64s(target_sum, weighted_y));
             target_square = simd.mul_add_e_f64s(weighted_y, y, target_square);
@@ -82,9 +91,14 @@ impl Moments {
             for k in 1..D {
                 powers[k] = simd.mul_f64s(powers[k / 2], powers[(k - 1) / 2]);
             }
-            let weighted_top = simd.mul_f64s(w, powers[D - 1]);
+            let weighted_top = if WEIGHTED { simd.mul_f64s(w, powers[D - 1]) } else { powers[D - 1] };
             for k in 0..D {
-                lower[k] = simd.mul_add_e_f64s(powers[k], w, lower[k]);
+                // Plain additions have units of their own on many processors.
+                lower[k] = if WEIGHTED {
+                    simd.mul_add_e_f64s(powers[k], w, lower[k])
+                } else {
+                    simd.add_f64s(powers[k], lower[k])
+                };
                 upper[k] = simd.mul_add_e_f64s(powers[k], weighted_top, upper[k]);
                 with_target[k] = simd.mul_add_e_f64s(powers[k], weighted_y, with_target[k]);
             }

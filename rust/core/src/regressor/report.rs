@@ -10,6 +10,7 @@ use super::{Curve, LinearStage, Settings};
 use crate::error::{Error, Result};
 use crate::linalg::singular_values;
 use crate::reals;
+use crate::runtime::computed_once;
 use crate::summary::Summary;
 
 /// A design matrix's singular values. They cost as much as a small fit, so they wait until read.
@@ -36,12 +37,13 @@ impl Spectrum {
 
     /// The `min(rows, columns)` values, largest first; NaN if the matrix exceeds float64.
     pub fn values(&self) -> &[f64] {
-        self.values.get_or_init(|| {
+        computed_once(&self.values, || {
             let mut values =
                 singular_values(self.factor.clone()).unwrap_or_else(|_| vec![f64::NAN; self.len]);
             values.resize(self.len, 0.0);
             values
         })
+        .as_slice()
     }
 
     /// The largest value over the smallest; infinite where that is 0.

@@ -120,6 +120,11 @@ pub struct Batch {
 }
 
 impl Batch {
+    /// Whether every weight is 1, with no padding.
+    pub fn is_plain(&self) -> bool {
+        !self.weighted && self.count == self.x.len()
+    }
+
     pub fn weights(&self) -> &[f64] {
         self.weights.column(0)
     }

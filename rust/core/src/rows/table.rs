@@ -6,7 +6,7 @@ use ndarray::{ArrayView1, ArrayView2};
 
 use super::{BLOCK_ROWS, Block};
 use crate::error::{ColumnLabel, Error, Result};
-use crate::simd::vectorised;
+use crate::simd::{prefetch, vectorised};
 
 /// A machine type, in native byte order.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -149,6 +149,15 @@ impl<'a> Table<'a> {
         }
     }
 
+    /// The table of some columns, if loading it is quicker than loading them all.
+    pub(crate) fn narrowed(&self, columns: &[usize]) -> Option<Self> {
+        // Picking from rows in C order goes value by value, at about a quarter of the speed.
+        let by_rows =
+            matches!(self.layout, Layout::Matrix { first, step, .. } if first.stride.abs() > step.abs());
+        let layout = Layout::Separate(columns.iter().map(|&j| self.column(j)).collect());
+        (!by_rows || 4 * columns.len() < self.width()).then_some(Self { layout, ..*self })
+    }
+
     /// One cell.
     #[allow(clippy::unnecessary_cast)]
     pub fn get(&self, row: usize, j: usize) -> f64 {
@@ -176,23 +185,32 @@ impl<'a> Table<'a> {
             return;
         }
         vectorised!(_simd => for j in 0..self.width() {
-            let column = self.column(j);
-            let (values, padding) = block.column_mut(j).split_at_mut(count);
-            with_type!(column.kind, T => match picks {
-                Picks::Run { start, .. } if column.stride == size_of::<T>() as isize => {
-                    let first = column.address(start).cast::<T>();
-                    for (i, value) in values.iter_mut().enumerate() {
-                        // SAFETY: rows `start..start + count` were checked, and lie side by side.
-                        *value = unsafe { first.add(i).read_unaligned() } as f64;
-                    }
-                }
-                _ => for (i, value) in values.iter_mut().enumerate() {
-                    // SAFETY: every picked row was checked above.
-                    *value = unsafe { column.address(picks.row(i)).cast::<T>().read_unaligned() } as f64;
-                },
-            });
-            padding.fill(values[count - 1]);
-        });
+                   let column = self.column(j);
+                   let (values, padding) = block.column_mut(j).split_at_mut(count);
+                   with_type!(column.kind, T => match picks {
+                       Picks::Run { start, .. } if column.stride == size_of::<T>() as isize => {
+                           let first = column.address(start).cast::<T>();
+        prefetch(column.address(start + count), count * size_of::<T>());
+                           for (i, value) in values.iter_mut().enumerate() {
+                               // SAFETY: rows `start..start + count` were checked, and lie side by side.
+                               *value = unsafe { first.add(i).read_unaligned() } as f64;
+                           }
+                       }
+                       Picks::Run { start, .. } => for (value, row) in values.iter_mut().zip(start..) {
+                           // SAFETY: every picked row was checked above.
+                           *value = unsafe { column.address(row).cast::<T>().read_unaligned() } as f64;
+                       },
+                       Picks::List(rows) => {
+                           let next = self.column((j + 1) % self.width());
+                           for (value, &row) in values.iter_mut().zip(rows) {
+                               prefetch(next.address(row), 1);
+                               // SAFETY: every picked row was checked above.
+                               *value = unsafe { column.address(row).cast::<T>().read_unaligned() } as f64;
+                           }
+                       }
+                   });
+                   padding.fill(values[count - 1]);
+               });
     }
 
     /// Fails at the first NaN or infinity. `input` names the table in the message.

@@ -5,7 +5,10 @@ use std::arch::x86_64::*;
 use pulp::Arch;
 
 use super::{Block, Column, Kind, Picks};
-use crate::simd::ARCH;
+use crate::simd::{ARCH, prefetch};
+
+/// How far ahead of the reads memory is asked for. The processor alone does not keep enough in flight.
+const ROWS_AHEAD: usize = 64;
 
 /// Fills `block` and returns true, if the rows are contiguous floats and the processor has AVX2.
 ///
@@ -76,6 +79,17 @@ unsafe fn transpose<const BYTES: usize>(first: Column, picks: Picks, block: &mut
         let mut rows = [first.start; 8];
         for (k, row) in rows.iter_mut().enumerate() {
             *row = first.address(picks.row(last.min(i + k)));
+        }
+        match picks {
+            Picks::Run { start, .. } if first.stride as usize == width * BYTES => {
+                prefetch(first.address(start + i + ROWS_AHEAD), 8 * width * BYTES);
+            }
+            Picks::Run { .. } => {}
+            Picks::List(list) => {
+                for &row in list.iter().skip(i + ROWS_AHEAD / 2).take(8) {
+                    prefetch(first.address(row), width * BYTES + 56);
+                }
+            }
         }
         let copy = |j: usize, count: usize| {
             // SAFETY: columns `j..j + count` exist in the rows and in the block, whose columns are

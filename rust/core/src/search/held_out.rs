@@ -80,8 +80,7 @@ impl<F: Features> HeldOutPass<F> {
         let kept_rows = driver.in_memory().filter(|_| keep).map(|rows| rows.count());
         let held_out = driver.run(folds, &Self { models, count, kept_rows })?.pop().flatten();
         let HeldOut { values, samples } = held_out.ok_or_else(Error::rows_gone)?;
-        let residuals =
-            runtime::map(samples.len(), 400 * samples[0].len(), |i| Residuals::from_sample(&samples[i]));
+        let residuals = samples.into_iter().map(Residuals::from_sample).collect();
         Ok((residuals, kept_rows.map(|_| values)))
     }
 
@@ -100,6 +99,10 @@ impl<F: Features> HeldOutPass<F> {
                 match picks {
                     Picks::Run { start, len } if width == 1 => {
                         values[start - first..][..len].copy_from_slice(predicted)
+                    }
+                    Picks::Run { start, .. } if tests.is_empty() => {
+                        let rows = values[(start - first) * width..].chunks_exact_mut(width);
+                        rows.zip(predicted).for_each(|(row, value)| row[j] = *value);
                     }
                     _ => (0..picks.len())
                         .for_each(|i| values[(picks.row(i) - first) * width + j] += predicted[i]),
@@ -129,17 +132,18 @@ impl<F: Features> Pass for HeldOutPass<F> {
 
     fn run(&self, _: Range<usize>, chunk: &Chunk) -> Result<Vec<Option<HeldOut>>> {
         let (values, rows) = (self.values(chunk), chunk.rows);
-        let mut samples = vec![Sample::new(); self.models.len()];
-        for row in sampled_rows(self.count, rows.offset, chunk.range.clone()) {
-            let (target, weight) = (rows.y.get(row, 0), rows.weight(row));
-            for (sample, value) in
-                samples.iter_mut().zip(&values[(row - chunk.range.start) * self.models.len()..])
-            {
-                if weight > 0.0 && (target - value).is_finite() {
-                    sample.push([target - value, weight]);
-                }
-            }
-        }
+        let sampled = sampled_rows(self.count, rows.offset, chunk.range.clone());
+        let sampled = sampled.map(|row| (row - chunk.range.start, rows.y.get(row, 0), rows.weight(row)));
+        let sampled: Vec<_> = sampled.filter(|(_, _, weight)| *weight > 0.0).collect();
+        let sample = |j: usize| {
+            let error = |&(row, target, weight): &(usize, f64, f64)| {
+                [target - values[row * self.models.len() + j], weight]
+            };
+            let mut sample: Sample = sampled.iter().map(error).collect();
+            sample.retain(|[error, _]| error.is_finite());
+            sample
+        };
+        let samples = (0..self.models.len()).map(sample).collect();
         Ok(vec![Some(HeldOut {
             values: if self.kept_rows.is_some() { values } else { Vec::new() },
             samples,

@@ -2,12 +2,13 @@
 
 use std::f64::consts::PI;
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, ensure};
 use crate::rows::pick;
+use crate::runtime::computed_once;
 
 /// Rows sampled at most. A 90% interval's coverage then has a standard error of about 0.4%.
 const SAMPLED_ROWS: usize = 8192;
@@ -48,18 +49,46 @@ fn interpolate(positions: &[f64], value: impl Fn(usize) -> f64, at: f64) -> f64 
     }
 }
 
-/// Quantiles of the target less its held-out prediction.
+/// Quantiles of the target less its held-out prediction. Sorting for them costs as much as a small
+/// search, so it waits until they are needed.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(from = "Stored", into = "Stored")]
 pub struct Residuals {
+    sample: Arc<Sample>,
+    quantiles: OnceLock<Vec<f64>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
     quantiles: Vec<f64>,
 }
 
+impl From<Stored> for Residuals {
+    fn from(stored: Stored) -> Self {
+        Self { sample: Arc::default(), quantiles: stored.quantiles.into() }
+    }
+}
+
+impl From<Residuals> for Stored {
+    fn from(residuals: Residuals) -> Self {
+        Self { quantiles: residuals.quantiles().to_vec() }
+    }
+}
+
 impl Residuals {
-    pub(crate) fn from_sample(sample: &[[f64; 2]]) -> Self {
-        if sample.is_empty() {
-            return Self::default();
+    pub(crate) fn from_sample(sample: Sample) -> Self {
+        Self { sample: sample.into(), quantiles: OnceLock::new() }
+    }
+
+    fn quantiles(&self) -> &[f64] {
+        computed_once(&self.quantiles, || self.compute_quantiles()).as_slice()
+    }
+
+    fn compute_quantiles(&self) -> Vec<f64> {
+        if self.sample.is_empty() {
+            return Vec::new();
         }
-        let mut sorted = sample.to_vec();
+        let mut sorted = self.sample.to_vec();
         sorted.sort_unstable_by(|a, b| a[0].total_cmp(&b[0]));
         // The i-th of n rows lies at i / (n + 1): the chance that a new error is lower. A weight of 2
         // is two such rows, and weights that average below 1 are scaled up to it.
@@ -72,11 +101,11 @@ impl Residuals {
             below += weight;
         }
         let quantile = |level: &f64| interpolate(&positions, |i| sorted[i / 2][0], level * (total + one));
-        Self { quantiles: LEVELS.iter().map(quantile).collect() }
+        LEVELS.iter().map(quantile).collect()
     }
 
     pub(crate) fn is_valid(&self) -> bool {
-        [0, QUANTILES].contains(&self.quantiles.len())
+        [0, QUANTILES].contains(&self.quantiles().len())
     }
 
     /// What to add to a prediction for the two ends of an interval that holds `coverage` of new
@@ -87,10 +116,10 @@ impl Residuals {
             "coverage must be between 0 and 1, such as 0.9, got {coverage}."
         );
         ensure!(
-            self.quantiles.len() == QUANTILES,
+            self.quantiles().len() == QUANTILES,
             "No held-out row was sampled, so there is no interval. Test more rows."
         );
-        let at = |level: f64| interpolate(&*LEVELS, |i| self.quantiles[i], level);
+        let at = |level: f64| interpolate(&*LEVELS, |i| self.quantiles()[i], level);
         Ok([at((1.0 - coverage) / 2.0).min(0.0), at((1.0 + coverage) / 2.0).max(0.0)])
     }
 }

@@ -1,0 +1,167 @@
+//! The candidate loop: a degree search on each subset of the features, and their ranking.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::features::Raw;
+use crate::pass::Driver;
+use crate::regressor::Fit;
+use crate::rows::Rows;
+use crate::search::{Judge, Scores, Search};
+use crate::summary::FoldSummaries;
+use crate::{reals, runtime};
+
+/// The working memory of the candidates that are taken at once, in float64 values.
+const WAVE_MEMORY: usize = 12_000_000;
+/// The most candidates that one thread takes through their passes together.
+const GROUP: usize = 12;
+/// The fewest groups that keep the threads evenly busy.
+const GROUPS_WANTED: usize = 8;
+
+type Subset = Arc<[usize]>;
+
+/// One subset's place in the ranking.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Candidate {
+    /// The positions of its features.
+    pub combination: Arc<[usize]>,
+    /// `None` if every degree failed.
+    pub degree: Option<usize>,
+    /// That degree's squared error in each fold, in the unit of the network's scores.
+    #[serde(with = "reals::many")]
+    pub(super) losses: Vec<f64>,
+}
+
+impl Candidate {
+    pub(super) fn mean_loss(&self) -> f64 {
+        self.losses.iter().sum::<f64>() / self.losses.len() as f64
+    }
+}
+
+/// A candidate with its place in the enumeration and, while it may yet be kept, all its scores.
+struct Entry {
+    position: usize,
+    loss: f64,
+    candidate: Candidate,
+    scores: Option<Box<Scores>>,
+}
+
+impl Entry {
+    fn new(position: usize, combination: Subset, scores: Scores) -> Self {
+        let degree = scores.selected_degree();
+        let candidate =
+            Candidate { combination, degree, losses: scores.losses_of(degree.unwrap_or(1)).to_vec() };
+        Self { position, loss: candidate.mean_loss(), candidate, scores: degree.map(|_| Box::new(scores)) }
+    }
+}
+
+/// What all candidates share.
+pub struct Contest<'a> {
+    /// Every subset's stage one comes from the columns of these.
+    pub table: &'a FoldSummaries,
+    pub judge: &'a Judge<'a>,
+    pub search: &'a Search<'a>,
+    /// The size of the largest subset.
+    pub widest: usize,
+}
+
+impl Contest<'_> {
+    /// Fits each subset to each split, in one pass. `places` are the subsets' columns in the driver.
+    pub fn fit(
+        &self,
+        driver: &impl Driver,
+        subsets: &[Subset],
+        places: &[Subset],
+        splits: &[Option<usize>],
+    ) -> Result<Vec<Fit<Raw>>> {
+        self.search.fit_all(driver, subsets.len() * splits.len(), self.widest, |i| {
+            let (index, split) = (i / splits.len(), splits[i % splits.len()]);
+            let summary = self.table.of(split).select(&subsets[index]);
+            Fit::start(Raw(Some(places[index].clone())), split, &summary, &self.search.settings)
+        })
+    }
+
+    /// Each subset's scores, in two passes.
+    fn score(&self, driver: &impl Driver, subsets: &[Subset], places: &[Subset]) -> Result<Vec<Scores>> {
+        let splits: Vec<_> = (0..self.search.folds.count()).map(Some).collect();
+        Ok(self.judge.score(driver, self.fit(driver, subsets, places, &splits)?)?.1)
+    }
+
+    /// The same for rows in memory. Each thread takes a few subsets from start to finish, so that
+    /// their models stay in its cache, and reads only their columns where that is quicker.
+    fn score_in_groups(&self, rows: &Rows, subsets: &[Subset]) -> Result<Vec<Scores>> {
+        let size =
+            if subsets.len() < GROUPS_WANTED { GROUP } else { (subsets.len() / GROUPS_WANTED).min(GROUP) };
+        let groups: Vec<_> = subsets.chunks(size).collect();
+        let cost = size * self.search.folds.count() * (40_000 + 60 * rows.count());
+        let scores = runtime::map(groups.len(), cost, |i| {
+            let columns: Vec<_> =
+                groups[i].iter().flat_map(|subset| subset.iter().copied()).sorted().dedup().collect();
+            let place =
+                |subset: &Subset| subset.iter().map(|j| columns.partition_point(|other| other < j)).collect();
+            runtime::with_steps_per_pass(1.0 / groups.len() as f64, || match rows.x.narrowed(&columns) {
+                Some(x) => self.score(
+                    &Rows { x, ..rows.clone() },
+                    groups[i],
+                    &groups[i].iter().map(place).collect::<Vec<_>>(),
+                ),
+                None => self.score(rows, groups[i], groups[i]),
+            })
+        });
+        scores.into_iter().flatten_ok().collect()
+    }
+
+    /// Sorts by loss. Losses that are equal within rounding keep the order of enumeration.
+    fn sort(&self, entries: &mut [Entry]) {
+        entries.sort_by(|a, b| a.loss.total_cmp(&b.loss).then(a.position.cmp(&b.position)));
+        let mut start = 0;
+        while let Some(best) = entries.get(start).map(|entry| entry.loss) {
+            let tied = 1 + entries[start + 1..]
+                .iter()
+                .take_while(|entry| self.judge.ties(entry.loss, best, 0.0))
+                .count();
+            entries[start..start + tied].sort_by_key(|entry| entry.position);
+            start += tied;
+        }
+    }
+
+    /// All `count` subsets, best first, and the scores of the first `top_k` that did not fail.
+    pub fn rank(
+        &self,
+        driver: &impl Driver,
+        mut subsets: impl Iterator<Item = Subset>,
+        count: usize,
+        top_k: usize,
+    ) -> Result<(Vec<Candidate>, Vec<Scores>)> {
+        let wave =
+            (WAVE_MEMORY / (self.search.folds.count() * self.search.memory_per_fit(self.widest))).max(1);
+        runtime::plan(2 * count.div_ceil(wave));
+        let (mut leaders, mut others) = (Vec::new(), Vec::new());
+        for first in (0..count).step_by(wave) {
+            let subsets: Vec<_> = subsets.by_ref().take(wave).collect();
+            let scores = match driver.in_memory() {
+                Some(rows) => self.score_in_groups(rows, &subsets)?,
+                None => self.score(driver, &subsets, &subsets)?,
+            };
+            leaders.extend(
+                (first..)
+                    .zip(subsets)
+                    .zip(scores)
+                    .map(|((position, subset), scores)| Entry::new(position, subset, scores)),
+            );
+            self.sort(&mut leaders);
+            others.extend(
+                leaders.drain(top_k.min(leaders.len())..).map(|entry| Entry { scores: None, ..entry }),
+            );
+        }
+        self.sort(&mut others);
+        let scores: Vec<_> = leaders.iter_mut().map_while(|entry| Some(*entry.scores.take()?)).collect();
+        if scores.is_empty() {
+            return Err(Scores::no_winner());
+        }
+        Ok((leaders.into_iter().chain(others).map(|entry| entry.candidate).collect(), scores))
+    }
+}

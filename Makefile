@@ -5,7 +5,7 @@ OLDEST_SKLEARN := .venv/oldest-sklearn
 export PYO3_PYTHON := $(BIN)/python
 export VIRTUAL_ENV := $(CURDIR)/.venv
 
-.PHONY: setup build example test lint format bench bench-accuracy bench-agreement bench-bezier bench-pursuit bench-scale
+.PHONY: setup build example test lint format bench bench-accuracy bench-agreement bench-bezier bench-pursuit bench-scale bench-sweep
 
 setup: .venv/ready
 
@@ -60,6 +60,9 @@ bench-accuracy: build
 
 bench-agreement: build .venv-peers/ready
 	$(BENCH) benches/agreement.py $(or $(DATA),$(error Give a folder of CSV tables: make bench-agreement DATA=folder))
+
+bench-sweep: build .venv-peers/ready
+	$(BENCH) benches/sweep.py $(or $(SEED),0)
 
 bench-pursuit: build
 	$(BENCH) benches/pursuit.py

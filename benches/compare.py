@@ -115,8 +115,9 @@ def main() -> None:
 
     print_header("Work", "Time", "Peak beyond the input, results included", "As a share of X")
     for case in selected(MEMORY):
+        # A fresh process has no freed memory to reuse, which would hide a peak.
+        peak = Worker(".venv", "worker.py")("first_peak", asdict(case))
         ours()("prepare", asdict(case))
-        peak = ours()("peak")
         print_row(
             [
                 case.label(),

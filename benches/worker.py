@@ -35,10 +35,8 @@ def build(case: Case, **parameters: Any) -> tuple[Any, dict[str, Any]]:
     return getattr(eikg, ESTIMATORS[case.estimator])(**parameters), arguments
 
 
-def prepare(fields: dict[str, Any]) -> list[float]:
-    """Set a case up. Returns some raw predictions, in units of y's spread, to compare."""
+def set_up(case: Case) -> tuple[Any, Any]:
     state.clear()
-    case = Case(**fields)
     matrix, y = make_data(case)
     X = in_form(matrix, case.form)
     model, arguments = build(case)
@@ -50,8 +48,20 @@ def prepare(fields: dict[str, Any]) -> list[float]:
         given = (X[: case.rows], y[: case.rows]) if case.call == "score" else (X[: case.rows],)
         work = lambda: getattr(model, case.call)(*given)  # noqa: E731
     state.update(case=case, matrix=matrix[: case.rows], y=y[: case.rows], work=work)
+    return X, y
+
+
+def first_peak(fields: dict[str, Any]) -> int:
+    set_up(Case(**fields))
+    return peak()
+
+
+def prepare(fields: dict[str, Any]) -> list[float]:
+    """Set a case up. Returns some raw predictions, in units of y's spread, to compare."""
+    X, y = set_up(case := Case(**fields))
+    rows = 3000 if case.columns > 100 else 600
     raw, _ = build(Case(case.estimator, "fit", 0, 0), **({"extrapolation": "polynomial"} if OURS else {}))
-    return list(raw.fit(X[:3000], y[:3000]).predict(X[:200]) / (y.std() or 1))
+    return list(raw.fit(X[:rows], y[:rows]).predict(X[:200]) / (y.std() or 1))
 
 
 def seconds() -> float:
@@ -94,4 +104,4 @@ def linear_peers() -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    serve(prepare, seconds, peak, floor, linear_peers)
+    serve(first_peak, prepare, seconds, peak, floor, linear_peers)

@@ -133,11 +133,15 @@ impl Rows<'_> {
             }
             let (index, group) = (task / groups, task % groups);
             let chunk = Chunk::new(self, folds, index * length..rows.min((index + 1) * length));
-            if let (0, Some(fingerprint)) = (group, self.fingerprint) {
-                fingerprint.fetch_add(self.hash(chunk.range.clone()), Relaxed);
-            }
-            let summaries =
-                pass.run(jobs.min(group * group_size)..jobs.min((group + 1) * group_size), &chunk);
+            let fingerprint = self.fingerprint.filter(|_| group == 0);
+            let chunk = if fingerprint.is_some() { chunk.hashing() } else { chunk };
+            let own_jobs = jobs.min(group * group_size)..jobs.min((group + 1) * group_size);
+            let summaries = pass.run(own_jobs, &chunk).and_then(|summaries| {
+                if let Some(fingerprint) = fingerprint {
+                    fingerprint.fetch_add(chunk.fingerprint()?, Relaxed);
+                }
+                Ok(summaries)
+            });
             if summaries.is_err() {
                 first_failure.fetch_min(task, Relaxed);
             }

@@ -82,6 +82,33 @@ macro_rules! in_groups {
 }
 pub(crate) use in_groups;
 
+/// Runs `body` over `range` in the widest tiles, of `N` columns, that fit the registers.
+macro_rules! in_tiles {
+    ($S:ty, $range:expr, $size:ident, $at:ident => $body:block) => {{
+        let (mut $at, end) = ($range.start, $range.end);
+        while <$S>::REGISTER_COUNT >= 32 && $at + 4 <= end {
+            const $size: usize = 4;
+            $body
+            $at += 4;
+        }
+        while <$S>::REGISTER_COUNT < 32 && $at + 3 <= end {
+            const $size: usize = 3;
+            $body
+            $at += 3;
+        }
+        if $at + 2 <= end {
+            const $size: usize = 2;
+            $body
+            $at += 2;
+        }
+        if $at < end {
+            const $size: usize = 1;
+            $body
+        }
+    }};
+}
+pub(crate) use in_tiles;
+
 /// A padded column as whole vectors.
 #[inline(always)]
 pub fn vectors<S: Simd>(_: S, values: &[f64]) -> &[S::f64s] {

@@ -25,7 +25,7 @@ impl Domain {
         ensure!(!rows.is_empty(), "Every sample_weight is zero, or there are no rows.");
         let (mut block, mut bounds) = (Block::default(), vec![[f64::INFINITY, f64::NEG_INFINITY]; x.width()]);
         for rows in rows.chunks(BLOCK_ROWS) {
-            x.load(Picks::List(rows), &mut block);
+            x.load(Picks::list(rows), &mut block);
             for (j, range) in bounds.iter_mut().enumerate() {
                 *range = block
                     .column(j)

@@ -32,7 +32,7 @@ pub(super) fn errors_on(
         (vec![0.0; picked.len() * outputs], vec![0.0; picked.len() * outputs]);
     let (mut evaluator, mut block) = (Evaluator::default(), Block::default());
     let pieces = targets.chunks_mut(BLOCK_ROWS * outputs).zip(predictions.chunks_mut(BLOCK_ROWS * outputs));
-    for (picks, (targets, predictions)) in picked.chunks(BLOCK_ROWS).map(Picks::List).zip(pieces) {
+    for (picks, (targets, predictions)) in picked.chunks(BLOCK_ROWS).map(Picks::list).zip(pieces) {
         runtime::checkpoint();
         rows.x.load(picks, &mut block);
         evaluator.evaluate(basis, controls, &block, predictions);

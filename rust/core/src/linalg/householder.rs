@@ -2,10 +2,10 @@
 
 use pulp::Simd;
 
-use super::products::{dots, in_tiles};
+use super::products::dots;
 use crate::rows::Block;
 use crate::runtime;
-use crate::simd::{vectorised, vectors, vectors_mut};
+use crate::simd::{in_tiles, vectorised, vectors, vectors_mut};
 
 /// Below this, a column's sum of squares is the debris of earlier cancellation.
 const NEGLIGIBLE: f64 = 1e-300;

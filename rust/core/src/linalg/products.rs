@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::rows::Block;
 use crate::runtime;
-use crate::simd::{in_groups, vectorised};
+use crate::simd::{in_groups, in_tiles, vectorised};
 
 /// How a block's memory is read: as the float64 values that it normally holds, or as float32.
 pub trait Precision<S: Simd> {
@@ -74,33 +74,6 @@ pub fn dots<S: Simd, P: Precision<S>, const A: usize, const B: usize>(
     }
     out
 }
-
-/// Runs `body` over `range` in the widest tiles, of `N` columns, that fit the registers.
-macro_rules! in_tiles {
-    ($S:ty, $range:expr, $size:ident, $at:ident => $body:block) => {{
-        let (mut $at, end) = ($range.start, $range.end);
-        while <$S>::REGISTER_COUNT >= 32 && $at + 4 <= end {
-            const $size: usize = 4;
-            $body
-            $at += 4;
-        }
-        while <$S>::REGISTER_COUNT < 32 && $at + 3 <= end {
-            const $size: usize = 3;
-            $body
-            $at += 3;
-        }
-        if $at + 2 <= end {
-            const $size: usize = 2;
-            $body
-            $at += 2;
-        }
-        if $at < end {
-            const $size: usize = 1;
-            $body
-        }
-    }};
-}
-pub(super) use in_tiles;
 
 /// Adds each column's dot product with column `other` to `sums`.
 pub fn column_dots(block: &Block, other: usize, sums: &mut [f64]) {

@@ -9,7 +9,7 @@ use super::report::{LinearReport, Spectrum};
 use crate::error::{Error, Result};
 use crate::linalg::{EPS, Svd, dot};
 use crate::rows::Columns;
-use crate::simd::{group, in_groups, vectorised, vectors, vectors_mut};
+use crate::simd::{in_tiles, vectorised, vectors, vectors_mut};
 use crate::solve::{Problem, Units};
 use crate::summary::{Frame, Summary};
 
@@ -31,19 +31,25 @@ impl Latent {
 
     /// Writes each row's `u`. A NaN or infinity in any column makes it NaN or infinite.
     pub fn project(&self, columns: Columns, out: &mut [f64]) {
-        vectorised!(simd => {
-            let out = vectors_mut(simd, out);
-            in_groups!(out.len(), N, at => {
-                let mut sums = [simd.splat_f64s(self.offset); N];
-                for (j, &[centre, slope]) in self.terms.iter().enumerate() {
-                    let values: [_; N] = group(vectors(simd, columns.get(j)), at);
-                    let (centre, slope) = (simd.splat_f64s(centre), simd.splat_f64s(slope));
-                    for i in 0..N {
-                        sums[i] = simd.mul_add_e_f64s(simd.sub_f64s(values[i], centre), slope, sums[i]);
-                    }
+        vectorised!(simd => self.project_with(simd, columns, out));
+    }
+
+    #[inline(always)]
+    fn project_with<S: Simd>(&self, simd: S, columns: Columns, out: &mut [f64]) {
+        let (out, offset) = (vectors_mut(simd, out), simd.splat_f64s(self.offset));
+        in_tiles!(S, 0..self.terms.len(), N, first => {
+            let mut tile = [(&[][..], offset, offset); N];
+            for k in 0..N {
+                let [centre, slope] = self.terms[first + k];
+                tile[k] = (&vectors(simd, columns.get(first + k))[..out.len()], simd.splat_f64s(centre), simd.splat_f64s(slope));
+            }
+            for at in 0..out.len() {
+                let mut sum = if first == 0 { offset } else { out[at] };
+                for (values, centre, slope) in tile {
+                    sum = simd.mul_add_e_f64s(simd.sub_f64s(values[at], centre), slope, sum);
                 }
-                out[at..at + N].copy_from_slice(&sums);
-            });
+                out[at] = sum;
+            }
         });
     }
 }

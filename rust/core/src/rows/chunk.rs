@@ -1,5 +1,6 @@
 //! Training rows, and the walk over one task's share of them.
 
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
@@ -56,23 +57,6 @@ impl<'a> Rows<'a> {
 
     pub(crate) fn weight(&self, row: usize) -> f64 {
         self.weights.as_ref().map_or(1.0, |weights| weights.get(row, 0))
-    }
-
-    /// The wrapping sum of a hash of each row's position and values.
-    pub(crate) fn hash(&self, range: Range<usize>) -> u64 {
-        let (mut block, mut total) = (Block::default(), 0u64);
-        for start in range.clone().step_by(BLOCK_ROWS) {
-            let len = BLOCK_ROWS.min(range.end - start);
-            let mut hashes: [u64; BLOCK_ROWS] = std::array::from_fn(|i| (self.offset + start + i) as u64);
-            for table in [&self.x, &self.y].into_iter().chain(&self.weights) {
-                table.load(Picks::Run { start, len }, &mut block);
-                vectorised!(_simd => for j in 0..block.width() {
-                    hashes.iter_mut().zip(block.column(j)).for_each(|(hash, value)| *hash = hash.rotate_left(23).wrapping_add(value.to_bits()));
-                });
-            }
-            total = vectorised!(_simd => hashes[..len].iter().fold(total, |total, &hash| total.wrapping_add(scramble(hash))));
-        }
-        total
     }
 
     /// Fails at the first cell in `range` that cannot be used.
@@ -136,11 +120,26 @@ pub struct Chunk<'a> {
     pub folds: &'a Folds,
     pub range: Range<usize>,
     cells: Vec<(usize, Members<'a>)>,
+    /// How many rows of each cell are in `hash`. Empty where no fingerprint is wanted.
+    hashed: RefCell<Vec<usize>>,
+    hash: Cell<u64>,
 }
 
 impl<'a> Chunk<'a> {
     pub fn new(rows: &'a Rows<'a>, folds: &'a Folds, range: Range<usize>) -> Self {
-        Self { rows, folds, cells: folds.members(rows.offset, range.clone()), range }
+        Self {
+            rows,
+            folds,
+            cells: folds.members(rows.offset, range.clone()),
+            range,
+            hashed: RefCell::default(),
+            hash: Cell::new(0),
+        }
+    }
+
+    /// The same chunk, keeping a hash of its rows as they are loaded.
+    pub fn hashing(self) -> Self {
+        Self { hashed: vec![0; self.folds.cell_count()].into(), ..self }
     }
 
     /// Why a pass over this chunk met a value that is not finite.
@@ -159,7 +158,8 @@ impl<'a> Chunk<'a> {
         self.cells.iter().filter(|(cell, _)| wanted(*cell)).map(|(_, members)| size(members)).sum()
     }
 
-    /// The cell and rows of every block in the wanted cells.
+    /// The cell and rows of every block in the wanted cells. Blocks of shuffled cells take turns, so
+    /// that memory is still read from front to back, once.
     pub fn picks(&self, wanted: impl Fn(usize) -> bool) -> Vec<(usize, Picks<'_>)> {
         let mut blocks = Vec::new();
         for (cell, members) in self.cells.iter().filter(|(cell, _)| wanted(*cell)) {
@@ -170,11 +170,52 @@ impl<'a> Chunk<'a> {
                         .map(|start| (*cell, Picks::Run { start, len: BLOCK_ROWS.min(run.end - start) })),
                 ),
                 Members::List(list) => {
-                    blocks.extend(list.chunks(BLOCK_ROWS).map(|rows| (*cell, Picks::List(rows))))
+                    blocks.extend(list.chunks(BLOCK_ROWS).map(|rows| (*cell, Picks::list(rows))))
                 }
             }
         }
+        blocks.sort_by_key(|(_, picks)| picks.row(0));
+        let mut next = self.range.start + (self.cells.len() + 1).min(12) * BLOCK_ROWS;
+        for (_, picks) in &mut blocks {
+            if let Picks::List { rows, ahead } = picks {
+                (*ahead, next) = (next, next + rows.len());
+            }
+        }
         blocks
+    }
+
+    /// The wrapping sum of a hash of each row's position and values. Rows that a sweep has loaded
+    /// were hashed then, from cache.
+    pub fn fingerprint(&self) -> Result<u64> {
+        let unseen = |cell: usize| self.hashed.borrow().get(cell) == Some(&0);
+        let mut batch = Batch::default();
+        for (cell, picks) in self.picks(unseen) {
+            batch.cell = cell;
+            self.load(picks, &mut batch)?;
+        }
+        Ok(self.hash.get())
+    }
+
+    fn add_to_hash(&self, picks: Picks, batch: &Batch) {
+        let mut hashed = self.hashed.borrow_mut();
+        let Some(done) =
+            hashed.get_mut(batch.cell).filter(|done| **done < self.count(|cell| cell == batch.cell))
+        else {
+            return;
+        };
+        *done += picks.len();
+        let mut hashes = [0u64; BLOCK_ROWS];
+        let hashes = &mut hashes[..picks.len()];
+        let total = vectorised!(_simd => {
+            hashes.iter_mut().enumerate().for_each(|(i, hash)| *hash = (self.rows.offset + picks.row(i)) as u64);
+            for block in [&batch.x, &batch.y, &batch.weights] {
+                for j in 0..block.width() {
+                    hashes.iter_mut().zip(block.column(j)).for_each(|(hash, value)| *hash = hash.rotate_left(23).wrapping_add(value.to_bits()));
+                }
+            }
+            hashes.iter().fold(self.hash.get(), |total, &hash| total.wrapping_add(scramble(hash)))
+        });
+        self.hash.set(total);
     }
 
     /// Loads each block that has any weight once, and calls `visit(job, batch)` for every job whose
@@ -212,6 +253,7 @@ impl<'a> Chunk<'a> {
                 batch.weights.column_mut(0).fill(1.0);
             }
         }
+        self.add_to_hash(picks, batch);
         if batch.count < len {
             self.replace_idle_rows(len, batch)?;
         }

@@ -53,7 +53,7 @@ pub struct Column {
 impl Column {
     #[inline(always)]
     pub(super) fn address(&self, row: usize) -> *const u8 {
-        self.start.wrapping_offset(row as isize * self.stride)
+        self.start.wrapping_offset((row as isize).wrapping_mul(self.stride))
     }
 }
 
@@ -79,16 +79,27 @@ unsafe impl Sync for Table<'_> {}
 /// The rows of one block.
 #[derive(Debug, Clone, Copy)]
 pub enum Picks<'a> {
-    Run { start: usize, len: usize },
-    List(&'a [usize]),
+    Run {
+        start: usize,
+        len: usize,
+    },
+    /// Any rows, and the first of as many consecutive rows that will be wanted soon.
+    List {
+        rows: &'a [usize],
+        ahead: usize,
+    },
 }
 
-impl Picks<'_> {
+impl<'a> Picks<'a> {
+    pub fn list(rows: &'a [usize]) -> Self {
+        Self::List { rows, ahead: rows[0] }
+    }
+
     #[inline(always)]
     pub fn len(&self) -> usize {
         match self {
             Self::Run { len, .. } => *len,
-            Self::List(rows) => rows.len(),
+            Self::List { rows, .. } => rows.len(),
         }
     }
 
@@ -96,7 +107,7 @@ impl Picks<'_> {
     pub fn row(&self, i: usize) -> usize {
         match self {
             Self::Run { start, .. } => start + i,
-            Self::List(rows) => rows[i],
+            Self::List { rows, .. } => rows[i],
         }
     }
 }
@@ -174,7 +185,8 @@ impl<'a> Table<'a> {
         assert!(count > 0);
         assert!(match picks {
             Picks::Run { start, len } => start < self.rows && len <= self.rows - start,
-            Picks::List(rows) => rows.iter().all(|&row| row < self.rows),
+            Picks::List { rows, .. } =>
+                vectorised!(_simd => rows.iter().fold(0, |last, &row| row.max(last))) < self.rows,
         });
         block.reshape(count, self.width());
         #[cfg(target_arch = "x86_64")]
@@ -200,10 +212,9 @@ impl<'a> Table<'a> {
                            // SAFETY: every picked row was checked above.
                            *value = unsafe { column.address(row).cast::<T>().read_unaligned() } as f64;
                        },
-                       Picks::List(rows) => {
-                           let next = self.column((j + 1) % self.width());
-                           for (value, &row) in values.iter_mut().zip(rows) {
-                               prefetch(next.address(row), 1);
+                       Picks::List { rows, ahead } => {
+                    prefetch(column.address(ahead), count * size_of::<T>());
+                    for (value, &row) in values.iter_mut().zip(rows) {
                                // SAFETY: every picked row was checked above.
                                *value = unsafe { column.address(row).cast::<T>().read_unaligned() } as f64;
                            }

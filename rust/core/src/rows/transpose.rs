@@ -75,22 +75,19 @@ unsafe fn transpose<const BYTES: usize>(first: Column, picks: Picks, block: &mut
     let (len, width, last) = (block.len(), block.width(), picks.len() - 1);
     let (storage, stride) = block.storage();
     let out = storage.as_mut_ptr();
+    let ahead = match picks {
+        Picks::Run { start, .. } => start + ROWS_AHEAD,
+        Picks::List { ahead, .. } => ahead,
+    };
+    // Rows may have a few other columns between them, as in a slice of a wider table.
+    let prefetched =
+        Some(8 * first.stride.max(0) as usize).filter(|&bytes| bytes <= 16 * width * BYTES).unwrap_or(0);
     for i in (0..len).step_by(8) {
         let mut rows = [first.start; 8];
         for (k, row) in rows.iter_mut().enumerate() {
             *row = first.address(picks.row(last.min(i + k)));
         }
-        match picks {
-            Picks::Run { start, .. } if first.stride as usize == width * BYTES => {
-                prefetch(first.address(start + i + ROWS_AHEAD), 8 * width * BYTES);
-            }
-            Picks::Run { .. } => {}
-            Picks::List(list) => {
-                for &row in list.iter().skip(i + ROWS_AHEAD / 2).take(8) {
-                    prefetch(first.address(row), width * BYTES + 56);
-                }
-            }
-        }
+        prefetch(first.address(ahead + i), prefetched);
         let copy = |j: usize, count: usize| {
             // SAFETY: columns `j..j + count` exist in the rows and in the block, whose columns are
             // `len` long, a multiple of 8.

@@ -5,7 +5,7 @@ OLDEST_SKLEARN := .venv/oldest-sklearn
 export PYO3_PYTHON := $(BIN)/python
 export VIRTUAL_ENV := $(CURDIR)/.venv
 
-.PHONY: setup build example test lint format bench bench-accuracy bench-agreement bench-bezier bench-pursuit bench-scale bench-sweep
+.PHONY: setup build example test lint format wheels bench bench-accuracy bench-agreement bench-bezier bench-pursuit bench-scale bench-sweep
 
 setup: .venv/ready
 
@@ -47,6 +47,15 @@ test: lint build $(OLDEST_SKLEARN)
 
 $(OLDEST_SKLEARN): | setup
 	$(BIN)/python -m pip install --quiet --no-deps --target $@ scikit-learn==1.6.0
+
+# Zig links against an old glibc, so that the wheel runs on older systems than this one.
+wheels: setup
+	$(BIN)/python -m pip install --quiet --group release
+	$(BIN)/python scripts/licenses.py
+	rm -rf dist
+	PATH="$(BIN):$$PATH" maturin build --sdist --release --locked --strip --zig --compatibility manylinux_2_28 --out dist
+	scripts/test-wheel.sh 3.10 "numpy==1.24.*"
+	scripts/test-wheel.sh 3.14 numpy
 
 # Without these two variables, NumPy's OpenBLAS picks its best kernels.
 BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python

@@ -90,6 +90,11 @@ class Result:
 TITLES = ("Work", "eikg", "0.2.0", "Faster", "Target", "NumPy floor", "Disagreement", "Peak MB, eikg / 0.2.0")
 
 
+def first_peak(case: Case) -> int:
+    """Our peak in a fresh process, whose allocator holds no freed memory that would hide it."""
+    return Worker(".venv", "worker.py", EIKG_SIMD=case.simd)("first_peak", asdict(case))
+
+
 def compare(case: Case) -> Result:
     """Best of three alternating turns each; one turn for the peer where that takes over two seconds."""
     us, them = ours(case.simd), peer(case.threads)
@@ -101,7 +106,9 @@ def compare(case: Case) -> Result:
         if quick and turn < 2:
             their_times.append(them("seconds"))
     their_peak = them("peak") if quick else None
-    return Result(case, min(our_times), min(their_times), them("floor"), disagreement, us("peak"), their_peak)
+    return Result(
+        case, min(our_times), min(their_times), them("floor"), disagreement, first_peak(case), their_peak
+    )
 
 
 def selected(cases: list[Case]) -> list[Case]:
@@ -115,8 +122,7 @@ def main() -> None:
 
     print_header("Work", "Time", "Peak beyond the input, results included", "As a share of X")
     for case in selected(MEMORY):
-        # A fresh process has no freed memory to reuse, which would hide a peak.
-        peak = Worker(".venv", "worker.py")("first_peak", asdict(case))
+        peak = first_peak(case)
         ours()("prepare", asdict(case))
         print_row(
             [

@@ -13,7 +13,9 @@ NAMES = ("LICENSE*", "LICENCE*", "COPYING*", "NOTICE*")
 
 
 def cargo(*arguments: str) -> str:
-    return subprocess.run(["cargo", *arguments, "--locked"], check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        ["cargo", *arguments, "--locked"], check=True, capture_output=True, text=True
+    ).stdout
 
 
 def main() -> None:
@@ -21,7 +23,9 @@ def main() -> None:
     notice = next(file for file in blas if file.name == "LICENSE.txt")
     (FOLDER / "OpenBLAS.txt").write_bytes(notice.read_binary())
 
-    tree = cargo("tree", "-p", "eikg-bindings", "-e", "normal,no-proc-macro", "--target", "all", "--prefix", "none")
+    tree = cargo(
+        "tree", "-p", "eikg-bindings", "-e", "normal,no-proc-macro", "--target", "all", "--prefix", "none"
+    )
     linked = {tuple(line.split()[:2]) for line in tree.splitlines()}
     users: dict[str, list[str]] = defaultdict(list)
     for crate in json.loads(cargo("metadata", "--format-version", "1"))["packages"]:
@@ -33,11 +37,15 @@ def main() -> None:
                 files = [file for file in files if "MIT" in file.name] or files
             authors = ", ".join(author.split(" <")[0] for author in crate["authors"]) or "its authors"
             texts = [file.read_text("utf-8").strip() for file in files]
-            for text in dict.fromkeys(texts or [f"Copyright {authors}. It ships no text for the licence that it names."]):
+            for text in dict.fromkeys(
+                texts or [f"Copyright {authors}. It ships no text for the licence that it names."]
+            ):
                 users[text].append(f"{crate['name']} {crate['version']} ({crate['license']})")
 
     sections = ["\n".join(["=" * 79, *crates, "-" * 79, text]) for text, crates in users.items()]
-    intro = "The extension module holds the Rust standard library (MIT, The Rust Project Contributors) and these crates."
+    intro = (
+        "The extension holds Rust's standard library (MIT, The Rust Project Contributors) and these crates."
+    )
     (FOLDER / "Rust-crates.txt").write_text("\n\n".join([intro, *sections]) + "\n", "utf-8")
 
 

@@ -114,8 +114,8 @@ class Estimator(RegressorBase):
     def formula(self) -> str:
         """The model as Python assignments in the data's own units. The last gives `y`, as `predict` does.
 
-        It uses only arithmetic, `min`, `max` and `math.asinh`. Inputs go by their column names where those are safe
-        identifiers, and otherwise by `x0`, `x1`, …, with a legend.
+        It uses only arithmetic, `min`, `max` and `math.asinh`. Inputs go by their column names where those
+        are safe identifiers, and otherwise by `x0`, `x1`, …, with a legend.
         """
         fitted = self._require_fit()
         return formula(fitted.model, fitted.names)
@@ -243,7 +243,7 @@ class PassEstimator(Estimator):
     """An estimator whose fit is a few passes, so that its rows may lie in memory, on disk or on a cluster."""
 
     def fit(self: Self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to the rows of `X` and the targets `y`, replacing any earlier fit. They may be Dask collections.
+        """Fit to `X` and the targets `y`, which may be Dask collections. This replaces any earlier fit.
 
         A weight of 2 counts a row twice, and 0 leaves it out. If this raises, the estimator is unfitted.
         """

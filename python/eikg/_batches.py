@@ -19,9 +19,9 @@ class BatchJob(RemoteJob):
         super().__init__(given, progress)
         if not callable(source):
             raise ValueError(
-                f"source is a {type(source).__name__}, but a fit takes several passes, so it cannot use a one-shot "
-                "iterator. Pass a function that returns a fresh iterator from the first batch, such as "
-                "lambda: iter(batches)."
+                f"source is a {type(source).__name__}, but a fit takes several passes, so it cannot use "
+                "a one-shot iterator. Pass a function that returns a fresh iterator from the first batch, "
+                "such as lambda: iter(batches)."
             )
         self.source, self.width, self.names = source, 0, None
         self.rows: int | None = None
@@ -70,8 +70,8 @@ class BatchJob(RemoteJob):
         if self.rows is not None and offset < self.rows:
             cause = "It looks like a one-shot iterator that is used up. " if count == 0 else ""
             raise ValueError(
-                f"On a later pass the source ended before batch {count}, after {offset} of its {self.rows} rows. "
-                f"{cause}{_SAME_ROWS}"
+                f"On a later pass the source ended before batch {count}, "
+                f"after {offset} of its {self.rows} rows. {cause}{_SAME_ROWS}"
             )
         self.rows = offset
 

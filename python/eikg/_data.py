@@ -94,7 +94,7 @@ def numeric(values: Any, what: str, column: str = "") -> Array:
                 f"{what} has a masked cell at {_place(index, column)}. Drop that row, or fill it in."
             )
         # Arrow's own conversion gives a null in a dictionary array some other row's value.
-        has_nulls = hasattr(values, "to_pylist") and getattr(values, "null_count", 0)
+        has_nulls = hasattr(values, "to_pylist") and bool(getattr(values, "null_count", None))
         given = values.to_pylist() if has_nulls else values
         try:
             values = np.asarray(given)

@@ -90,7 +90,7 @@ def save_model(
         text = model._native().to_json(name, json.dumps({"evidence": record}), None)
     elif not isinstance(model, Estimator):
         raise TypeError(
-            f"save_model(path, model) needs a model from eikg as its second argument, got {type(model).__name__}."
+            f"save_model(path, model) needs a model from eikg second, got {type(model).__name__}."
         )
     elif type(model) not in _ESTIMATORS.values():
         raise TypeError(

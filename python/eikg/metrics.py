@@ -19,7 +19,8 @@ def _read(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[Array, Array, A
     assert weights is not None
     if not len(truth) == len(predicted) == len(weights):
         raise ValueError(
-            f"row mismatch: there are {len(truth)} targets, {len(predicted)} predictions and {len(weights)} weights."
+            f"row mismatch: there are {len(truth)} targets, {len(predicted)} predictions "
+            f"and {len(weights)} weights."
         )
     truth, predicted, weights = (
         np.require(part, np.float64, ["C", "A"]) for part in (truth, predicted, weights)

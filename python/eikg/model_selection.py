@@ -141,7 +141,8 @@ def _validate(
 def _require_template(space: Any) -> None:
     if not isinstance(space, Template):
         raise TypeError(
-            f"space must be a BezierSpace, an EIKGPolynomialRegressor or a DeepPolyNetwork, got {type(space).__name__}."
+            f"space must be a BezierSpace, an EIKGPolynomialRegressor or a DeepPolyNetwork, "
+            f"got {type(space).__name__}."
         )
 
 

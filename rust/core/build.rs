@@ -28,7 +28,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .into_iter()
         .chain([venv.join("bin/python"), venv.join("Scripts/python.exe")])
         .find_map(|python| library_folder(&python))
-        .ok_or("LAPACK was not found. Run `make setup`, or set PYO3_PYTHON to a Python that has scipy-openblas32.")?;
+        .ok_or(
+            "LAPACK was not found. Run `make setup`, or set PYO3_PYTHON to a Python with scipy-openblas32.",
+        )?;
 
     let out = PathBuf::from(env::var("OUT_DIR")?);
     for entry in fs::read_dir(folder)? {

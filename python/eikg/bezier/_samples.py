@@ -39,7 +39,8 @@ class Samples:
             )
         if not rows == len(self.values) == len(self.weights):
             raise ValueError(
-                f"row mismatch: there are {rows} points, {len(self.values)} values and {len(self.weights)} weights."
+                f"row mismatch: there are {rows} points, {len(self.values)} values "
+                f"and {len(self.weights)} weights."
             )
         _core.check_weights(self.weights)
 
@@ -47,7 +48,7 @@ class Samples:
         return len(self.values)
 
     def __repr__(self) -> str:
-        return f"Samples({len(self)} rows, width {self.points.parameters.shape[1]}, {self.values.shape[1]} output(s))"
+        return f"Samples(parameters of shape {self.points.parameters.shape}, values of {self.values.shape})"
 
     def take(self, indices: Any) -> Samples:
         """The samples in these rows."""

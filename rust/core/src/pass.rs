@@ -89,9 +89,9 @@ impl<P: Pass> InOrder<P> {
     }
 }
 
-fn chunk_rows<P: Pass>(pass: &P, rows: usize, groups: usize) -> usize {
+fn chunk_rows<P: Pass>(pass: &P, rows: usize) -> usize {
     // Every job pays to factorise and merge each chunk, so many jobs get long chunks.
-    let for_balance = (rows * groups / TASKS).max(512 * pass.jobs()).clamp(2048, 16384);
+    let for_balance = (rows / TASKS).max(512 * pass.jobs()).clamp(2048, 16384);
     let longest = for_balance.max(pass.least_rows().min(rows.div_ceil(2)));
     // An even number of equal chunks suits the commonest core counts.
     let count = if rows > longest { rows.div_ceil(longest).next_multiple_of(2) } else { 1 };
@@ -118,16 +118,18 @@ impl Rows<'_> {
         let (rows, jobs) = (self.count(), pass.jobs());
         let covered = folds.rows().unwrap_or(usize::MAX);
         ensure!(self.offset + rows <= covered, "The folds were made for {covered} rows, but there are more.");
-        let groups = jobs.div_ceil(JOBS_PER_TASK);
-        let (group_size, length) = (jobs.div_ceil(groups.max(1)), chunk_rows(pass, rows, groups));
-        let tasks = groups * rows.div_ceil(length).max(1);
+        let length = chunk_rows(pass, rows);
+        let (chunks, work) =
+            (rows.div_ceil(length).max(1), rows.saturating_mul(pass.row_cost() + 8 * (self.width() + 2)));
+        // Where chunks are too few for the threads, jobs are shared out. No job's result depends on that.
+        let groups = jobs.div_ceil(JOBS_PER_TASK).max((runtime::threads_for(work) / chunks).min(jobs / 2));
+        let (group_size, tasks) = (jobs.div_ceil(groups.max(1)), groups * chunks);
         let start = || InOrder::<P> { next: 0, early: BTreeMap::new(), total: Ok(None) };
         let totals: Vec<_> = (0..groups).map(|_| Mutex::new(start())).collect();
         let steps_per_task = runtime::steps_per_pass() / tasks as f64;
         let first_failure = AtomicUsize::new(usize::MAX);
 
-        let row_cost = pass.row_cost() + 8 * groups * (self.width() + 2);
-        runtime::for_each(tasks, rows.saturating_mul(row_cost), |task| {
+        runtime::for_each(tasks, work, |task| {
             if task > first_failure.load(Relaxed) {
                 return;
             }

@@ -66,7 +66,7 @@ pub(crate) fn run_forward(
         let lanes = scratch.lanes.get();
         out.copy_from_slice(&lane(&lanes)[..out.len()]);
         let moved = &lanes.moved[..out.len()];
-        notes.bounded += vectorised!(_simd => moved.iter().filter(|&&excess| excess > 0.0).count());
+        notes.bounded += vectorised!(|_simd| moved.iter().filter(|&&excess| excess > 0.0).count());
         notes.underflowed.append(&mut scratch.underflowed);
         all_finite(lanes.value)
     })

@@ -183,9 +183,22 @@ fn helpers() -> &'static Helpers {
     }
 }
 
-fn allowed_threads() -> usize {
+/// The number of threads to use for `work` multiply-adds.
+pub(crate) fn threads_for(work: usize) -> usize {
+    if work < WORTH_A_THREAD || IN_PARALLEL.get() {
+        return 1;
+    }
     let from_environment = || std::env::var("OMP_NUM_THREADS").ok()?.split(',').next()?.trim().parse().ok();
-    with_shared(|shared| shared.threads).flatten().or_else(from_environment).unwrap_or(usize::MAX)
+    match with_shared(|shared| shared.threads).flatten().or_else(from_environment).unwrap_or(usize::MAX) {
+        0 | 1 => 1,
+        allowed => allowed.min(
+            1 + helpers()
+                .pool
+                .as_ref()
+                .map_or(0, rayon::ThreadPool::current_num_threads)
+                .min(work / WORTH_A_THREAD),
+        ),
+    }
 }
 
 /// Runs a closure when dropped, so on unwinding too.
@@ -210,8 +223,7 @@ pub(crate) fn for_each(count: usize, work: usize, task: impl Fn(usize) + Sync) {
             task(index);
         }
     };
-    let useful = count.min(1 + work / WORTH_A_THREAD);
-    let wanted = if useful < 2 || IN_PARALLEL.get() { 1 } else { useful.min(allowed_threads()) };
+    let wanted = if count > 1 { count.min(threads_for(work)) } else { 1 };
     let Some(helpers @ Helpers { pool: Some(pool), .. }) = (wanted > 1).then(helpers) else {
         return take_tasks();
     };
@@ -221,7 +233,7 @@ pub(crate) fn for_each(count: usize, work: usize, task: impl Fn(usize) + Sync) {
         take_tasks();
     };
     let shared = SHARED.with_borrow(Clone::clone);
-    let helper_count = pool.current_num_threads().min(wanted - 1);
+    let helper_count = wanted - 1;
     let running = AtomicUsize::new(helper_count);
     pool.in_place_scope(|scope| {
         for _ in 0..helper_count {

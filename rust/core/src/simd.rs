@@ -37,7 +37,7 @@ pub fn once<T, F: FnOnce() -> T>(body: F) -> F {
 /// Compiles `body` once per instruction set and runs the best. All that it calls in a hot loop must
 /// be `#[inline(always)]`, or that part is compiled for the baseline processor.
 macro_rules! vectorised {
-    ($simd:ident => $body:expr) => {
+    (|$simd:ident| $body:expr) => {
         match *$crate::simd::ARCH {
             #[cfg(target_arch = "x86_64")]
             pulp::Arch::V4($simd) => $simd.vectorize($crate::simd::once(
@@ -67,7 +67,7 @@ pub(crate) use vectorised;
 /// Runs `body` over `0..count` in groups of `N` = 4, whose independent chains hide the latency of
 /// the arithmetic, then over the rest with `N` = 1.
 macro_rules! in_groups {
-    ($count:expr, $size:ident, $at:ident => $body:block) => {{
+    ($count:expr, $size:ident, |$at:ident| $body:block) => {{
         let count: usize = $count;
         for group in 0..count / 4 {
             const $size: usize = 4;
@@ -84,7 +84,7 @@ pub(crate) use in_groups;
 
 /// Runs `body` over `range` in the widest tiles, of `N` columns, that fit the registers.
 macro_rules! in_tiles {
-    ($S:ty, $range:expr, $size:ident, $at:ident => $body:block) => {{
+    ($S:ty, $range:expr, $size:ident, |$at:ident| $body:block) => {{
         let (mut $at, end) = ($range.start, $range.end);
         while <$S>::REGISTER_COUNT >= 32 && $at + 4 <= end {
             const $size: usize = 4;
@@ -131,7 +131,7 @@ pub fn group<T: Copy, const N: usize>(values: &[T], at: usize) -> [T; N] {
 
 /// The sum of a padded column.
 pub fn sum(values: &[f64]) -> f64 {
-    vectorised!(simd => {
+    vectorised!(|simd| {
         let mut total = simd.splat_f64s(0.0);
         for &value in vectors(simd, values) {
             total = simd.add_f64s(total, value);
@@ -142,11 +142,11 @@ pub fn sum(values: &[f64]) -> f64 {
 
 /// Whether a padded column holds no NaN and no infinity.
 pub fn all_finite(values: &[f64]) -> bool {
-    vectorised!(simd => {
+    vectorised!(|simd| {
         let values = vectors(simd, values);
         let zero = simd.splat_f64s(0.0);
         let mut totals = [zero; 4];
-        in_groups!(values.len(), N, at => {
+        in_groups!(values.len(), N, |at| {
             let values: [_; N] = group(values, at);
             for i in 0..N {
                 totals[i] = simd.mul_add_e_f64s(values[i], zero, totals[i]);

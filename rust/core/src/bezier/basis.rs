@@ -93,10 +93,13 @@ impl Basis {
             } else {
                 factor.reshape(points.len(), terms.len());
                 multiply_out(terms, powers, simplex.degree, factor);
-                vectorised!(_simd => for inner in 0..filled {
+                vectorised!(|_simd| for inner in 0..filled {
                     for outer in 1..terms.len() {
                         let ([from], [to]) = values.split(inner, outer * filled + inner);
-                        to.iter_mut().zip(from).zip(factor.column(outer)).for_each(|((to, a), b)| *to = a * b);
+                        to.iter_mut()
+                            .zip(from)
+                            .zip(factor.column(outer))
+                            .for_each(|((to, a), b)| *to = a * b);
                     }
                     values.column_mut(inner).iter_mut().zip(factor.column(0)).for_each(|(to, by)| *to *= by);
                 });
@@ -131,7 +134,7 @@ impl Basis {
 /// Fills `powers` with each of a factor's coordinates to the powers 1 to its degree.
 fn raise(points: &Block, first: usize, Simplex { dimension, degree }: Simplex, powers: &mut Block) {
     powers.reshape(points.len(), (dimension + 1) * degree);
-    vectorised!(_simd => for place in (0..=dimension).filter(|_| degree > 0) {
+    vectorised!(|_simd| for place in (0..=dimension).filter(|_| degree > 0) {
         let coordinate = points.column(first + place);
         powers.column_mut(place * degree).copy_from_slice(coordinate);
         for column in place * degree + 1..(place + 1) * degree {
@@ -142,11 +145,14 @@ fn raise(points: &Block, first: usize, Simplex { dimension, degree }: Simplex, p
 }
 
 fn multiply_out(terms: &[Term], powers: &Block, degree: usize, out: &mut Block) {
-    vectorised!(_simd => for (k, term) in terms.iter().enumerate() {
+    vectorised!(|_simd| for (k, term) in terms.iter().enumerate() {
         let values = out.column_mut(k);
-        let mut factors = term.exponents.iter().map(|(place, exponent)| powers.column(place * degree + exponent - 1));
+        let mut factors =
+            term.exponents.iter().map(|(place, exponent)| powers.column(place * degree + exponent - 1));
         match (factors.next(), factors.next()) {
-            (Some(a), Some(b)) => values.iter_mut().zip(a).zip(b).for_each(|((value, a), b)| *value = term.coefficient * a * b),
+            (Some(a), Some(b)) => {
+                values.iter_mut().zip(a).zip(b).for_each(|((value, a), b)| *value = term.coefficient * a * b)
+            }
             (Some(a), None) => values.copy_from_slice(a),
             _ => values.fill(1.0),
         }
@@ -160,7 +166,7 @@ impl Space {
     /// The largest distance of a factor's sum from 1 in a block; `None` if a row is not barycentric.
     pub(super) fn drift(&self, points: &Block) -> Option<f64> {
         let (mut first, mut largest, mut valid) = (0, 0.0, true);
-        vectorised!(_simd => for factor in &self.factors {
+        vectorised!(|_simd| for factor in &self.factors {
             let mut sums = [0.0; BLOCK_ROWS];
             for j in first..=first + factor.dimension {
                 for (sum, value) in sums.iter_mut().zip(points.column(j)) {
@@ -169,7 +175,9 @@ impl Space {
                 }
             }
             // Comparing bits orders numbers that are not negative, and lets the loop be vectorised.
-            let bits = sums[..points.len()].iter().fold(0, |largest, sum| (sum - 1.0f64).abs().to_bits().max(largest));
+            let bits = sums[..points.len()]
+                .iter()
+                .fold(0, |largest, sum| (sum - 1.0f64).abs().to_bits().max(largest));
             largest = f64::from_bits(bits.max(f64::to_bits(largest)));
             first += factor.dimension + 1;
         });
@@ -180,7 +188,8 @@ impl Space {
     pub(super) fn check_points(&self, points: &Table) -> Result<f64> {
         ensure!(
             points.width() == self.width(),
-            "The points have {} columns, but this space needs {}: dimension + 1 barycentric coordinates for each \
+            "The points have {} columns, but this space needs {}: dimension + 1 barycentric \
+             coordinates for each \
              factor. For columns on an interval or a box, use to_barycentric.",
             points.width(),
             self.width()
@@ -206,7 +215,8 @@ impl Space {
                 let value = points.get(row, column);
                 ensure!(
                     value >= -TOLERANCE,
-                    "The point in row {row} is not barycentric: column {column} is {value}. Coordinates must be >= 0."
+                    "The point in row {row} is not barycentric: column {column} is {value}. \
+                     Coordinates must be >= 0."
                 );
                 sum += value;
             }

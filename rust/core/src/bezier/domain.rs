@@ -65,13 +65,14 @@ impl Domain {
     pub(super) fn place(&self, x: &Block, rows: usize, points: &mut Block) -> usize {
         points.reshape(x.len(), if self.in_simplex { x.width() + 1 } else { 2 * x.width() });
         let mut moved = [false; BLOCK_ROWS];
-        vectorised!(_simd => for (j, &[low, high]) in self.bounds.iter().enumerate() {
+        vectorised!(|_simd| for (j, &[low, high]) in self.bounds.iter().enumerate() {
             let (rest, own) = if self.in_simplex { (0, j + 1) } else { (2 * j, 2 * j + 1) };
             if rest + 1 == own {
                 points.column_mut(rest).fill(1.0);
             }
             let slope = self.slope(j);
-            for ((share, &value), moved) in points.column_mut(own).iter_mut().zip(x.column(j)).zip(&mut moved) {
+            for ((share, &value), moved) in points.column_mut(own).iter_mut().zip(x.column(j)).zip(&mut moved)
+            {
                 *moved |= (value < low) | (value > high);
                 // Zero times the value keeps a NaN or an infinity visible.
                 *share = (value.max(low).min(high) - low) * slope + 0.0 * value;
@@ -110,7 +111,8 @@ impl Domain {
                 let (value, slack) = (x.get(row, column), 1e-6 * (high - low));
                 ensure!(
                     !(value < low - slack || value > high + slack),
-                    "X is {value} at row {row}, column {column}, outside its bounds ({low}, {high}). Widen them, or clip X."
+                    "X is {value} at row {row}, column {column}, outside its bounds ({low}, \
+                     {high}). Widen them, or clip X."
                 );
             }
         }

@@ -37,9 +37,9 @@ impl Evaluator {
         basis.evaluate(points, &mut self.basis);
         let (functions, outputs) = (&self.basis.values, controls.len() / basis.size());
         self.values.reshape(points.len(), outputs);
-        vectorised!(simd => for j in 0..outputs {
+        vectorised!(|simd| for j in 0..outputs {
             let values = vectors_mut(simd, self.values.column_mut(j));
-            in_groups!(values.len(), N, at => {
+            in_groups!(values.len(), N, |at| {
                 let mut sums = [simd.splat_f64s(0.0); N];
                 for (k, control) in controls.chunks_exact(outputs).enumerate() {
                     let function: [_; N] = group(vectors(simd, functions.column(k)), at);

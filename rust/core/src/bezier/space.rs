@@ -118,7 +118,8 @@ impl Space {
     pub fn new(dimensions: &[usize], degrees: &[usize]) -> Result<Self> {
         ensure!(
             dimensions.len() == degrees.len(),
-            "degree {degrees:?} has {} entries, but the space has {} factor(s). Give one integer, or one per factor.",
+            "degree {degrees:?} has {} entries, but the space has {} factor(s). Give one integer, \
+             or one per factor.",
             degrees.len(),
             dimensions.len()
         );
@@ -192,12 +193,15 @@ impl Space {
             .zip(index)
             .try_fold(BigUint::ZERO, step)
             .filter(|_| index.len() == self.factors.len());
-        row.ok_or_else(|| Error::Invalid(format!(
-            "{index:?} is no control of this space. Each of its factors, of dimensions {:?}, needs dimension + 1 \
+        row.ok_or_else(|| {
+            Error::Invalid(format!(
+                "{index:?} is no control of this space. Each of its factors, of dimensions {:?}, needs \
+             dimension + 1 \
              integers that sum to its degree in {:?}.",
-            self.dimensions(),
-            self.degrees()
-        )))
+                self.dimensions(),
+                self.degrees()
+            ))
+        })
     }
 
     /// Every pair of neighbouring controls, lower first, sorted.

@@ -35,7 +35,7 @@ fn subtract_rows<S: Simd, const R: usize>(
                 .for_each(|(target, value)| *target -= by * value);
         }
     }
-    in_groups!(count, N, at => {
+    in_groups!(count, N, |at| {
         let (column, mut sums) = (first + at * lanes, [[simd.splat_f64s(0.0); N]; R]);
         for k in sources(column + N * lanes) {
             let values: [_; N] = group(S::as_simd_f64s(&rows[k * width + column..][..N * lanes]).0, 0);
@@ -59,7 +59,7 @@ impl CrossProducts {
     /// The triangle `R` with `RᵀR` equal to this matrix, or `None` if one of the first `independent`
     /// columns depends on those before it. Columns of zeros are allowed anywhere.
     pub fn cholesky(mut self, independent: usize) -> Option<Factor> {
-        vectorised!(simd => self.factorise(simd, independent))
+        vectorised!(|simd| self.factorise(simd, independent))
             .then(|| Factor::triangle(self.width, self.values))
     }
 
@@ -108,7 +108,7 @@ impl Factor {
         let mut inverse = vec![0.0; size * size];
         // The end of the rows that have yet to be taken from the current one.
         let mut pending = size;
-        vectorised!(simd => for i in (0..size).rev() {
+        vectorised!(|simd| for i in (0..size).rev() {
             if i % 64 == 63 {
                 runtime::checkpoint();
             }
@@ -118,7 +118,14 @@ impl Factor {
             if (i + 1) % PANEL == 0 {
                 let first = i + 1 - PANEL;
                 let entries: [_; PANEL] = std::array::from_fn(|r| &self.row(first + r)[i + 1..]);
-                subtract_rows::<_, PANEL>(simd, &mut rest[first * size..], done, (size, i + 1), later(size), |r, k| entries[r][k]);
+                subtract_rows::<_, PANEL>(
+                    simd,
+                    &mut rest[first * size..],
+                    done,
+                    (size, i + 1),
+                    later(size),
+                    |r, k| entries[r][k],
+                );
                 pending = i + 1;
             }
             let (row, entries) = (&mut rest[i * size..], self.row(i));

@@ -12,7 +12,7 @@ const NEGLIGIBLE: f64 = 1e-300;
 
 /// Updates the row-major `triangle` to cover the rows of `block` too, which is destroyed.
 pub fn absorb(triangle: &mut [f64], block: &mut Block) {
-    vectorised!(simd => {
+    vectorised!(|simd| {
         let whole = block.width() / 4 * 4;
         for first in (0..whole).step_by(4) {
             if first % 256 == 252 {
@@ -65,7 +65,7 @@ fn eliminate<S: Simd, const P: usize>(simd: S, triangle: &mut [f64], block: &mut
             subtract::<S, 1, 1>(simd, block, first + j, first + k, [[multiple]]);
         }
     }
-    in_tiles!(S, first + P..width, B, at => {
+    in_tiles!(S, first + P..width, B, |at| {
         let mut multiples = dots::<S, f64, P, B>(simd, block, first, at);
         for j in 0..P {
             let row = &mut triangle[(first + j) * width + at..][..B];

@@ -77,7 +77,7 @@ pub fn dots<S: Simd, P: Precision<S>, const A: usize, const B: usize>(
 
 /// Adds each column's dot product with column `other` to `sums`.
 pub fn column_dots(block: &Block, other: usize, sums: &mut [f64]) {
-    vectorised!(simd => in_groups!(sums.len(), N, at => {
+    vectorised!(|simd| in_groups!(sums.len(), N, |at| {
         let [products] = dots::<_, f64, 1, N>(simd, block, other, at);
         sums[at..at + N].iter_mut().zip(products).for_each(|(sum, product)| *sum += product);
     }));
@@ -115,32 +115,40 @@ impl CrossProducts {
     }
 
     /// Adds the rows of `block`, of which any further columns are ignored.
-    pub fn absorb(&mut self, block: &Block) {
-        vectorised!(simd => self.absorb_with::<_, f64>(simd, block));
+    /// `between` is called after each tile of up to 16 products.
+    pub fn absorb(&mut self, block: &Block, between: impl Fn()) {
+        vectorised!(|simd| self.absorb_with::<_, f64>(simd, block, &between));
     }
 
     /// Adds the rows of a block whose memory holds float32 values: twice as fast, and good to 1e-7.
     pub fn absorb_single(&mut self, block: &Block) {
-        vectorised!(simd => self.absorb_with::<_, f32>(simd, block));
+        vectorised!(|simd| self.absorb_with::<_, f32>(simd, block, &|| ()));
     }
 
     #[inline(always)]
-    fn absorb_with<S: Simd, P: Precision<S>>(&mut self, simd: S, block: &Block) {
+    fn absorb_with<S: Simd, P: Precision<S>>(&mut self, simd: S, block: &Block, between: &impl Fn()) {
         let whole = self.width / 4 * 4;
         for i in (0..whole).step_by(4) {
             if i % 256 == 252 {
                 runtime::checkpoint();
             }
-            self.add_strip::<S, P, 4>(simd, block, i);
+            self.add_strip::<S, P, 4>(simd, block, i, between);
         }
         for i in whole..self.width {
-            self.add_strip::<S, P, 1>(simd, block, i);
+            self.add_strip::<S, P, 1>(simd, block, i, between);
         }
     }
 
     #[inline(always)]
-    fn add_strip<S: Simd, P: Precision<S>, const A: usize>(&mut self, simd: S, block: &Block, first: usize) {
-        in_tiles!(S, first..self.width, B, at => {
+    fn add_strip<S: Simd, P: Precision<S>, const A: usize>(
+        &mut self,
+        simd: S,
+        block: &Block,
+        first: usize,
+        between: &impl Fn(),
+    ) {
+        in_tiles!(S, first..self.width, B, |at| {
+            between();
             let tile = dots::<S, P, A, B>(simd, block, first, at);
             for i in 0..A {
                 let row = &mut self.values[(first + i) * self.width + at..][..B];

@@ -29,7 +29,11 @@ impl Pass for ResidualPass {
         summarise(chunk, &[Cells::All], Route::Fastest, |_, batch, add| {
             residuals.reshape(batch.x.len(), 1);
             let pairs = batch.y.column(0).iter().zip(batch.x.column(0));
-            vectorised!(_simd => residuals.column_mut(0).iter_mut().zip(pairs).for_each(|(out, (y, x))| *out = y - x));
+            vectorised!(|_simd| residuals
+                .column_mut(0)
+                .iter_mut()
+                .zip(pairs)
+                .for_each(|(out, (y, x))| *out = y - x));
             add((&residuals).into());
         })
     }

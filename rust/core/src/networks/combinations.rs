@@ -30,7 +30,8 @@ impl Combinations {
         ensure!(min_size >= 2, "min_combination_size must be >= 2 and an integer, got {min_size}.");
         ensure!(
             min_size <= max_size,
-            "min_combination_size={min_size} cannot exceed max_combination_size={max_size}. Lower the one or raise the other."
+            "min_combination_size={min_size} cannot exceed max_combination_size={max_size}. Lower \
+             the one or raise the other."
         );
         ensure!(
             max_size <= width,
@@ -46,7 +47,8 @@ impl Combinations {
             let times =
                 |each: usize| exact.as_ref().map_or("over 1e308".into(), |count| (count * each).to_string());
             return Err(Error::Invalid(format!(
-                "The search has {} candidates, exceeding max_candidates={max_candidates} (about {} first-level \
+                "The search has {} candidates, exceeding max_candidates={max_candidates} (about {} \
+                 first-level \
                  regressor fits). Lower max_combination_size, or raise max_candidates.",
                 times(1),
                 times(search.max_degree * search.folds.count() + 1)
@@ -54,7 +56,8 @@ impl Combinations {
         };
         ensure!(
             top_k <= count,
-            "top_k={top_k} cannot exceed the number of generated candidates ({count}). Lower top_k to at most {count}."
+            "top_k={top_k} cannot exceed the number of generated candidates ({count}). Lower top_k \
+             to at most {count}."
         );
         Ok(count)
     }

@@ -21,6 +21,8 @@ const GROUP: usize = 12;
 /// The fewest groups that keep the threads evenly busy.
 const GROUPS_WANTED: usize = 8;
 
+const COPIED_VALUES: usize = 1_000_000;
+
 type Subset = Arc<[usize]>;
 
 /// One subset's place in the ranking.
@@ -96,6 +98,12 @@ impl Contest<'_> {
         let size =
             if subsets.len() < GROUPS_WANTED { GROUP } else { (subsets.len() / GROUPS_WANTED).min(GROUP) };
         let groups: Vec<_> = subsets.chunks(size).collect();
+        // Every group reads the table again, so a small one is worth turning into columns once.
+        let columns = (rows.count() * rows.width() <= COPIED_VALUES).then(|| rows.x.to_columns());
+        let rows = &Rows {
+            x: columns.as_ref().map_or(rows.x.clone(), |columns| columns.t().into()),
+            ..rows.clone()
+        };
         let cost = size * self.search.folds.count() * (40_000 + 60 * rows.count());
         let scores = runtime::map(groups.len(), cost, |i| {
             let columns: Vec<_> =

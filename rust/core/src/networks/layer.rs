@@ -17,7 +17,7 @@ pub fn max_abs_scale(frame: &Frame) -> f64 {
 
 /// Raises the scaled columns to `exponent`, from the previous layer's powers where there are any.
 fn raise(multipliers: &[f64], x: &Block, exponent: usize, watch: bool, scratch: &mut Scratch) {
-    vectorised!(_simd => for (j, &multiplier) in multipliers.iter().enumerate() {
+    vectorised!(|_simd| for (j, &multiplier) in multipliers.iter().enumerate() {
         let (values, powers) = (x.column(j), scratch.built.column_mut(j + 1));
         for (power, value) in powers.iter_mut().zip(values) {
             let scaled = value * multiplier;

@@ -37,7 +37,7 @@ pub fn squash<S: Simd>(simd: S, s: S::f64s) -> (S::f64s, S::f64s) {
 
 /// `range`, widened to hold every row's `s`.
 pub fn widen([low, high]: [f64; 2], weights: &[f64], bias: f64, inputs: &Block) -> [f64; 2] {
-    vectorised!(simd => {
+    vectorised!(|simd| {
         let (mut low, mut high) = (simd.splat_f64s(low), simd.splat_f64s(high));
         for at in 0..inputs.len() / (size_of_val(&low) / size_of::<f64>()) {
             let [s] = project(simd, weights, bias, inputs, at);
@@ -83,13 +83,17 @@ impl Layout {
         out.reshape(inputs.len(), size + 1);
         out.column_mut(size - 1).copy_from_slice(scales);
         out.column_mut(size).fill(parameters[size - 1]);
-        vectorised!(simd => for slots in self.terms() {
-            in_groups!(vectors(simd, scales).len(), N, at => {
+        vectorised!(|simd| for slots in self.terms() {
+            in_groups!(vectors(simd, scales).len(), N, |at| {
                 add_term::<_, N>(simd, &slots, parameters, inputs, group(vectors(simd, scales), at), at, out);
             });
             for (j, slot) in slots.weights.enumerate() {
                 let (column, gains) = out.write_before(slot, slots.bias);
-                column.iter_mut().zip(gains).zip(inputs.column(j)).for_each(|((out, gain), input)| *out = gain * input);
+                column
+                    .iter_mut()
+                    .zip(gains)
+                    .zip(inputs.column(j))
+                    .for_each(|((out, gain), input)| *out = gain * input);
             }
         });
     }

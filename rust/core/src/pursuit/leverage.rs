@@ -14,17 +14,19 @@ const MAX_LEVERAGE: f64 = 0.9;
 
 /// Each row's `‖j R⁻¹‖²`, for the row-major upper triangle `R⁻¹`.
 fn squared_lengths(jacobian: &Block, inverse: &[f64], size: usize, out: &mut [f64]) {
-    vectorised!(simd => {
+    vectorised!(|simd| {
         let out = vectors_mut(simd, out);
-        in_groups!(out.len(), N, at => {
+        in_groups!(out.len(), N, |at| {
             let mut total = [simd.splat_f64s(0.0); N];
-            in_groups!(size, M, first => {
+            in_groups!(size, M, |first| {
                 let mut sums = [[simd.splat_f64s(0.0); N]; M];
                 for k in 0..first + M {
-                    let (values, entries): ([_; N], [_; M]) = (group(vectors(simd, jacobian.column(k)), at), group(inverse, k * size + first));
+                    let (values, entries): ([_; N], [_; M]) =
+                        (group(vectors(simd, jacobian.column(k)), at), group(inverse, k * size + first));
                     for m in 0..M {
                         for i in 0..N {
-                            sums[m][i] = simd.mul_add_e_f64s(values[i], simd.splat_f64s(entries[m]), sums[m][i]);
+                            sums[m][i] =
+                                simd.mul_add_e_f64s(values[i], simd.splat_f64s(entries[m]), sums[m][i]);
                         }
                     }
                 }

@@ -82,12 +82,13 @@ impl Pursuit {
         value.reshape(x.len(), 1);
         slopes.reshape(x.len(), if SLOPES { self.warps.len() } else { 0 });
         (0..slopes.width()).for_each(|j| slopes.column_mut(j).fill(0.0));
-        vectorised!(simd => {
+        vectorised!(|simd| {
             let value = vectors_mut(simd, value.column_mut(0));
-            in_groups!(value.len(), N, at => {
+            in_groups!(value.len(), N, |at| {
                 let mut total = [simd.splat_f64s(0.0); N];
                 for term in &self.terms {
-                    let [part, slope] = term.evaluate(simd, project::<_, N>(simd, &term.weights, term.bias, inputs, at));
+                    let [part, slope] =
+                        term.evaluate(simd, project::<_, N>(simd, &term.weights, term.bias, inputs, at));
                     for i in 0..N {
                         total[i] = simd.add_f64s(total[i], part[i]);
                     }
@@ -100,7 +101,11 @@ impl Pursuit {
                     }
                 }
                 for i in 0..N {
-                    value[at + i] = simd.mul_add_e_f64s(total[i], simd.splat_f64s(self.unit), simd.splat_f64s(self.centre));
+                    value[at + i] = simd.mul_add_e_f64s(
+                        total[i],
+                        simd.splat_f64s(self.unit),
+                        simd.splat_f64s(self.centre),
+                    );
                 }
             });
         });
@@ -129,7 +134,10 @@ impl Pursuit {
                 out.fill(0.0);
                 for (j, warp) in self.warps.iter().enumerate() {
                     let (slopes, values) = (work.slopes.column_mut(j), block.column(warp.column));
-                    vectorised!(_simd => slopes.iter_mut().zip(values).for_each(|(slope, &value)| *slope *= self.unit * warp.derivative(value)));
+                    vectorised!(|_simd| slopes
+                        .iter_mut()
+                        .zip(values)
+                        .for_each(|(slope, &value)| *slope *= self.unit * warp.derivative(value)));
                     out.chunks_exact_mut(self.width)
                         .zip(slopes)
                         .for_each(|(row, slope)| row[warp.column] = *slope);

@@ -71,14 +71,23 @@ impl Linearised {
         warp_block(&design.warps, &batch.x, &mut self.inputs);
         self.sides.reshape(batch.x.len(), 2);
         design.target.apply(batch.y.column(0), self.sides.column_mut(1));
-        vectorised!(_simd => self.sides.column_mut(0).iter_mut().zip(batch.weights()).for_each(|(root, weight)| *root = weight.sqrt()));
+        vectorised!(|_simd| self
+            .sides
+            .column_mut(0)
+            .iter_mut()
+            .zip(batch.weights())
+            .for_each(|(root, weight)| *root = weight.sqrt()));
     }
 
     pub fn at(&mut self, design: &Design, parameters: &[f64]) {
         let (roots, targets) = (self.sides.column(0), self.sides.column(1));
         design.layout.jacobian(parameters, &self.inputs, roots, &mut self.columns);
         let values = self.columns.column_mut(parameters.len());
-        vectorised!(_simd => values.iter_mut().zip(roots).zip(targets).for_each(|((value, root), target)| *value = root * (target - *value)));
+        vectorised!(|_simd| values
+            .iter_mut()
+            .zip(roots)
+            .zip(targets)
+            .for_each(|((value, root), target)| *value = root * (target - *value)));
     }
 }
 
@@ -121,11 +130,14 @@ impl Pass for GradientPass {
 
 /// Writes a block as float32 into one half of `packed`'s memory, and zeros after it.
 fn pack(block: &Block, half: usize, packed: &mut Block) {
-    vectorised!(_simd => for j in 0..packed.width() {
+    vectorised!(|_simd| for j in 0..packed.width() {
         let singles: &mut [f32] = bytemuck::cast_slice_mut(packed.column_mut(j));
         let (values, padding) = singles[half * BLOCK_ROWS..][..BLOCK_ROWS].split_at_mut(block.len());
         // Tiny values would make subnormal products, which some processors take very slowly.
-        values.iter_mut().zip(block.column(j)).for_each(|(single, &value)| *single = if value.abs() < 1e-18 { 0.0 } else { value as f32 });
+        values
+            .iter_mut()
+            .zip(block.column(j))
+            .for_each(|(single, &value)| *single = if value.abs() < 1e-18 { 0.0 } else { value as f32 });
         padding.fill(0.0);
     });
 }
@@ -158,7 +170,7 @@ impl Pass for CurvaturePass<'_> {
             block.load(self.design, batch);
             block.at(self.design, self.parameters);
             if !self.single {
-                return products.absorb(&block.columns);
+                return products.absorb(&block.columns, || ());
             }
             pack(&block.columns, half, &mut packed);
             half ^= 1;

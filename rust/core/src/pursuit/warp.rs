@@ -44,13 +44,15 @@ impl Warp {
     }
 
     pub fn apply(&self, values: &[f64], out: &mut [f64]) {
-        vectorised!(_simd => match self.bend {
-            Some([shift, gain]) => for (out, &value) in out.iter_mut().zip(values) {
-                *out = (asinh(self.linear(value)) - shift) * gain;
-            },
-            None => for (out, &value) in out.iter_mut().zip(values) {
-                *out = self.linear(value);
-            },
+        vectorised!(|_simd| match self.bend {
+            Some([shift, gain]) =>
+                for (out, &value) in out.iter_mut().zip(values) {
+                    *out = (asinh(self.linear(value)) - shift) * gain;
+                },
+            None =>
+                for (out, &value) in out.iter_mut().zip(values) {
+                    *out = self.linear(value);
+                },
         });
     }
 

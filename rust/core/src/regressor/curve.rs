@@ -86,16 +86,20 @@ impl Curve {
     pub fn apply(&self, lanes: &mut LanesMut, anchored: bool) {
         let rounding =
             NEGLIGIBLE_MOVE * self.band.map_or(0.0, |[low, high]| high - low) + 4.0 * EPS * self.centre.abs();
-        vectorised!(simd => {
+        vectorised!(|simd| {
             let (latent, anchor) = (vectors(simd, lanes.latent), vectors(simd, lanes.anchor));
             let (value, moved) = (vectors_mut(simd, lanes.value), vectors_mut(simd, lanes.moved));
-            in_groups!(latent.len(), N, at => {
+            in_groups!(latent.len(), N, |at| {
                 let anchor = if anchored { Some(group(anchor, at)) } else { None };
                 let Evaluated { raw, bounded } = self.evaluate::<_, N>(simd, group(latent, at), anchor);
                 value[at..at + N].copy_from_slice(&bounded);
                 for i in 0..N {
                     let reach = simd.abs_f64s(simd.sub_f64s(bounded[i], simd.splat_f64s(self.centre)));
-                    let allowed = simd.mul_add_e_f64s(reach, simd.splat_f64s(NEGLIGIBLE_MOVE), simd.splat_f64s(rounding));
+                    let allowed = simd.mul_add_e_f64s(
+                        reach,
+                        simd.splat_f64s(NEGLIGIBLE_MOVE),
+                        simd.splat_f64s(rounding),
+                    );
                     let excess = simd.sub_f64s(simd.abs_f64s(simd.sub_f64s(raw[i], bounded[i])), allowed);
                     moved[at + i] = simd.max_f64s(moved[at + i], excess);
                 }
@@ -105,7 +109,7 @@ impl Curve {
 
     /// Fills the anchor lane with the linear prediction.
     pub fn set_anchor(&self, lanes: &mut LanesMut) {
-        vectorised!(_simd => for (anchor, u) in lanes.anchor.iter_mut().zip(lanes.latent.iter()) {
+        vectorised!(|_simd| for (anchor, u) in lanes.anchor.iter_mut().zip(lanes.latent.iter()) {
             *anchor = self.centre + self.slope * u;
         });
     }

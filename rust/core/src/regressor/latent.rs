@@ -31,17 +31,21 @@ impl Latent {
 
     /// Writes each row's `u`. A NaN or infinity in any column makes it NaN or infinite.
     pub fn project(&self, columns: Columns, out: &mut [f64]) {
-        vectorised!(simd => self.project_with(simd, columns, out));
+        vectorised!(|simd| self.project_with(simd, columns, out));
     }
 
     #[inline(always)]
     fn project_with<S: Simd>(&self, simd: S, columns: Columns, out: &mut [f64]) {
         let (out, offset) = (vectors_mut(simd, out), simd.splat_f64s(self.offset));
-        in_tiles!(S, 0..self.terms.len(), N, first => {
+        in_tiles!(S, 0..self.terms.len(), N, |first| {
             let mut tile = [(&[][..], offset, offset); N];
             for k in 0..N {
                 let [centre, slope] = self.terms[first + k];
-                tile[k] = (&vectors(simd, columns.get(first + k))[..out.len()], simd.splat_f64s(centre), simd.splat_f64s(slope));
+                tile[k] = (
+                    &vectors(simd, columns.get(first + k))[..out.len()],
+                    simd.splat_f64s(centre),
+                    simd.splat_f64s(slope),
+                );
             }
             for at in 0..out.len() {
                 let mut sum = if first == 0 { offset } else { out[at] };

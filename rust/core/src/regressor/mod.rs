@@ -101,7 +101,8 @@ pub(crate) struct Fit<F> {
 
 fn failure(degree: usize) -> Error {
     Error::Overflow(format!(
-        "the polynomial of degree {degree} exceeds float64 on these rows. Lower the degree, or remove extreme rows."
+        "the polynomial of degree {degree} exceeds float64 on these rows. Lower the degree, or \
+         remove extreme rows."
     ))
 }
 

@@ -52,8 +52,8 @@ impl Moments {
             ($($degree:literal)+) => {
                 match (degree, batch.is_plain()) {
                     $(
-                        ($degree, true) => vectorised!(simd => self.add_with::<_, $degree, false>(simd, latent, batch, target)),
-                        ($degree, false) => vectorised!(simd => self.add_with::<_, $degree, true>(simd, latent, batch, target)),
+                        ($degree, true) => vectorised!(|simd| self.add_with::<_, $degree, false>(simd, latent, batch, target)),
+                        ($degree, false) => vectorised!(|simd| self.add_with::<_, $degree, true>(simd, latent, batch, target)),
                     )+
                     _ => unreachable!("moments stop at MAX_MOMENT_DEGREE"),
                 }
@@ -149,7 +149,7 @@ impl Moments {
 fn build_powers(latent: &[f64], degree: usize, powers: &mut Block) {
     powers.reshape(latent.len(), degree);
     powers.column_mut(0).copy_from_slice(latent);
-    vectorised!(_simd => for k in 1..degree {
+    vectorised!(|_simd| for k in 1..degree {
         let ([lower], [power]) = powers.split(k - 1, k);
         for ((power, lower), u) in power.iter_mut().zip(lower).zip(latent) {
             *power = (lower * u).clamp(-LARGEST_POWER, LARGEST_POWER);

@@ -8,7 +8,7 @@ use super::folds::Members;
 use super::{BLOCK_ROWS, Block, Cells, Folds, Picks, Table, scramble};
 use crate::error::{Error, Result, ensure};
 use crate::runtime;
-use crate::simd::vectorised;
+use crate::simd::{prefetch, vectorised};
 
 /// Features, targets and optional weights, of equal length.
 #[derive(Debug, Clone)]
@@ -101,9 +101,20 @@ pub struct Batch {
     pub weighted: bool,
     /// The number of rows of positive weight.
     pub count: usize,
+    /// The memory of the next block of X that has not been asked for yet.
+    upcoming: Cell<(usize, usize)>,
 }
 
 impl Batch {
+    /// Asks for a little more of the next block. Called between the steps of long arithmetic, this
+    /// keeps memory busy meanwhile.
+    #[inline(always)]
+    pub fn look_ahead(&self, bytes: usize) {
+        let (start, end) = self.upcoming.get();
+        prefetch(start as *const u8, bytes.min(end - start));
+        self.upcoming.set((end.min(start + bytes), end));
+    }
+
     /// Whether every weight is 1, with no padding.
     pub fn is_plain(&self) -> bool {
         !self.weighted && self.count == self.x.len()
@@ -206,11 +217,17 @@ impl<'a> Chunk<'a> {
         *done += picks.len();
         let mut hashes = [0u64; BLOCK_ROWS];
         let hashes = &mut hashes[..picks.len()];
-        let total = vectorised!(_simd => {
-            hashes.iter_mut().enumerate().for_each(|(i, hash)| *hash = (self.rows.offset + picks.row(i)) as u64);
+        let total = vectorised!(|_simd| {
+            hashes
+                .iter_mut()
+                .enumerate()
+                .for_each(|(i, hash)| *hash = (self.rows.offset + picks.row(i)) as u64);
             for block in [&batch.x, &batch.y, &batch.weights] {
                 for j in 0..block.width() {
-                    hashes.iter_mut().zip(block.column(j)).for_each(|(hash, value)| *hash = hash.rotate_left(23).wrapping_add(value.to_bits()));
+                    hashes
+                        .iter_mut()
+                        .zip(block.column(j))
+                        .for_each(|(hash, value)| *hash = hash.rotate_left(23).wrapping_add(value.to_bits()));
                 }
             }
             hashes.iter().fold(self.hash.get(), |total, &hash| total.wrapping_add(scramble(hash)))
@@ -239,6 +256,7 @@ impl<'a> Chunk<'a> {
         let len = picks.len();
         self.rows.x.load(picks, &mut batch.x);
         self.rows.y.load(picks, &mut batch.y);
+        batch.upcoming.set(self.rows.x.memory_after(picks));
         batch.weighted = self.rows.weights.is_some();
         batch.count = len;
         match &self.rows.weights {
@@ -246,7 +264,7 @@ impl<'a> Chunk<'a> {
                 weights.load(picks, &mut batch.weights);
                 let weights = &batch.weights.column(0)[..len];
                 batch.count =
-                    vectorised!(_simd => weights.iter().filter(|&&w| w > 0.0 && w < f64::INFINITY).count());
+                    vectorised!(|_simd| weights.iter().filter(|&&w| w > 0.0 && w < f64::INFINITY).count());
             }
             None => {
                 batch.weights.reshape(len, 1);

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use ndarray::{ArrayView1, ArrayView2};
+use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use super::{BLOCK_ROWS, Block};
 use crate::error::{ColumnLabel, Error, Result};
@@ -26,7 +26,7 @@ pub enum Kind {
 
 /// Evaluates `body` with `T` as the Rust type of `kind`.
 macro_rules! with_type {
-    ($kind:expr, $T:ident => $body:expr) => {
+    ($kind:expr, |$T:ident| $body:expr) => {
         with_type!($kind, $T, $body, F64 f64, F32 f32, I64 i64, I32 i32, I16 i16, I8 i8, U64 u64, U32 u32, U16 u16, U8 u8)
     };
     ($kind:expr, $T:ident, $body:expr, $($name:ident $type:ty),+) => {
@@ -169,13 +169,39 @@ impl<'a> Table<'a> {
         (!by_rows || 4 * columns.len() < self.width()).then_some(Self { layout, ..*self })
     }
 
+    /// The addresses of the next block after `picks`, where rows are in C order; otherwise none.
+    pub(crate) fn memory_after(&self, picks: Picks) -> (usize, usize) {
+        match (&self.layout, picks) {
+            (&Layout::Matrix { first, width, step }, Picks::Run { start, len })
+                if step > 0 && first.stride <= 2 * step * width as isize && first.stride > step =>
+            {
+                let end = self.rows.min(start + len + BLOCK_ROWS);
+                (first.address(end.min(start + len + 64)) as usize, first.address(end) as usize)
+            }
+            _ => (0, 0),
+        }
+    }
+
+    /// A float64 copy, with one row for each of this table's columns.
+    pub(crate) fn to_columns(&self) -> Array2<f64> {
+        let (mut values, mut block) = (vec![0.0; self.width() * self.rows], Block::default());
+        for start in (0..self.rows).step_by(BLOCK_ROWS) {
+            let len = BLOCK_ROWS.min(self.rows - start);
+            self.load(Picks::Run { start, len }, &mut block);
+            for j in 0..self.width() {
+                values[j * self.rows + start..][..len].copy_from_slice(&block.column(j)[..len]);
+            }
+        }
+        Array2::from_shape_vec((self.width(), self.rows), values).expect("whole columns")
+    }
+
     /// One cell.
     #[allow(clippy::unnecessary_cast)]
     pub fn get(&self, row: usize, j: usize) -> f64 {
         assert!(row < self.rows);
         let column = self.column(j);
         // SAFETY: the row and column are in range, so the constructor's promise covers the cell.
-        with_type!(column.kind, T => unsafe { column.address(row).cast::<T>().read_unaligned() as f64 })
+        with_type!(column.kind, |T| unsafe { column.address(row).cast::<T>().read_unaligned() as f64 })
     }
 
     /// Converts some rows into `block`. Padding repeats the last row, so it never widens a range.
@@ -186,7 +212,7 @@ impl<'a> Table<'a> {
         assert!(match picks {
             Picks::Run { start, len } => start < self.rows && len <= self.rows - start,
             Picks::List { rows, .. } =>
-                vectorised!(_simd => rows.iter().fold(0, |last, &row| row.max(last))) < self.rows,
+                vectorised!(|_simd| rows.iter().fold(0, |last, &row| row.max(last))) < self.rows,
         });
         block.reshape(count, self.width());
         #[cfg(target_arch = "x86_64")]
@@ -196,32 +222,33 @@ impl<'a> Table<'a> {
         {
             return;
         }
-        vectorised!(_simd => for j in 0..self.width() {
-                   let column = self.column(j);
-                   let (values, padding) = block.column_mut(j).split_at_mut(count);
-                   with_type!(column.kind, T => match picks {
-                       Picks::Run { start, .. } if column.stride == size_of::<T>() as isize => {
-                           let first = column.address(start).cast::<T>();
-        prefetch(column.address(start + count), count * size_of::<T>());
-                           for (i, value) in values.iter_mut().enumerate() {
-                               // SAFETY: rows `start..start + count` were checked, and lie side by side.
-                               *value = unsafe { first.add(i).read_unaligned() } as f64;
-                           }
-                       }
-                       Picks::Run { start, .. } => for (value, row) in values.iter_mut().zip(start..) {
-                           // SAFETY: every picked row was checked above.
-                           *value = unsafe { column.address(row).cast::<T>().read_unaligned() } as f64;
-                       },
-                       Picks::List { rows, ahead } => {
+        vectorised!(|_simd| for j in 0..self.width() {
+            let column = self.column(j);
+            let (values, padding) = block.column_mut(j).split_at_mut(count);
+            with_type!(column.kind, |T| match picks {
+                Picks::Run { start, .. } if column.stride == size_of::<T>() as isize => {
+                    let first = column.address(start).cast::<T>();
+                    prefetch(column.address(start + count), count * size_of::<T>());
+                    for (i, value) in values.iter_mut().enumerate() {
+                        // SAFETY: rows `start..start + count` were checked, and lie side by side.
+                        *value = unsafe { first.add(i).read_unaligned() } as f64;
+                    }
+                }
+                Picks::Run { start, .. } =>
+                    for (value, row) in values.iter_mut().zip(start..) {
+                        // SAFETY: every picked row was checked above.
+                        *value = unsafe { column.address(row).cast::<T>().read_unaligned() } as f64;
+                    },
+                Picks::List { rows, ahead } => {
                     prefetch(column.address(ahead), count * size_of::<T>());
                     for (value, &row) in values.iter_mut().zip(rows) {
-                               // SAFETY: every picked row was checked above.
-                               *value = unsafe { column.address(row).cast::<T>().read_unaligned() } as f64;
-                           }
-                       }
-                   });
-                   padding.fill(values[count - 1]);
-               });
+                        // SAFETY: every picked row was checked above.
+                        *value = unsafe { column.address(row).cast::<T>().read_unaligned() } as f64;
+                    }
+                }
+            });
+            padding.fill(values[count - 1]);
+        });
     }
 
     /// Fails at the first NaN or infinity. `input` names the table in the message.

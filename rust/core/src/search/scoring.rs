@@ -36,7 +36,7 @@ impl<F> ScorePass<F> {
         let (latent, anchor) = (vectors(simd, inputs.lanes.latent), vectors(simd, inputs.lanes.anchor));
         let (targets, weights) = (vectors(simd, batch.y.column(0)), vectors(simd, batch.weights()));
         let mut sums = [simd.splat_f64s(0.0); 4];
-        in_groups!(latent.len(), N, at => {
+        in_groups!(latent.len(), N, |at| {
             let anchor = if inputs.anchored { Some(group(anchor, at)) } else { None };
             let values = curve.evaluate::<S, N>(simd, group(latent, at), anchor).bounded;
             let (targets, weights): ([_; N], [_; N]) = (group(targets, at), group(weights, at));
@@ -75,7 +75,7 @@ impl<F: Features> Pass for ScorePass<F> {
             let inputs = fit.features.build(&batch.x, batch.cell, &mut scratch);
             fit.stage.latent.project(inputs.columns, inputs.lanes.latent);
             let sums = sums[job].get_or_insert_with(|| vec![0.0; fit.curves.len()]);
-            vectorised!(simd => for (sum, curve) in sums.iter_mut().zip(&fit.curves) {
+            vectorised!(|simd| for (sum, curve) in sums.iter_mut().zip(&fit.curves) {
                 *sum += match curve {
                     Some(curve) => self.error_sum(simd, curve, &inputs, batch),
                     None => f64::INFINITY,

@@ -17,6 +17,9 @@ const SAFE_MAGNITUDES: std::ops::Range<f64> = 1e-30..1e30;
 /// Rows from which the first guess at a column's origin and scale is made.
 const ROWS_TO_GUESS: usize = 16;
 
+/// Bytes that memory can deliver during one tile of products.
+const LOOK_AHEAD: usize = 1536;
+
 /// How a chunk's rows become a factor.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Route {
@@ -85,13 +88,14 @@ impl Gatherer {
             self.frames = (0..width).map(|j| guess_frame(column(j), weights)).collect();
         }
         work.reshape(weights.len(), 1 + width);
-        vectorised!(simd => {
+        vectorised!(|simd| {
             let roots = work.column_mut(0);
             roots.copy_from_slice(weights);
             if batch.weighted {
                 roots.iter_mut().for_each(|root| *root = root.sqrt());
             }
             for j in 0..width {
+                batch.look_ahead(LOOK_AHEAD / 2);
                 let ([roots], [out]) = work.split(0, 1 + j);
                 measure(simd, &mut self.frames[j], column(j), roots, out);
             }
@@ -101,7 +105,7 @@ impl Gatherer {
             _ => Sink::Factor(Factor::empty(1 + width)),
         });
         match sink {
-            Sink::Products(products) => products.absorb(work),
+            Sink::Products(products) => products.absorb(work, || batch.look_ahead(LOOK_AHEAD)),
             Sink::Factor(factor) => factor.absorb(work),
         }
         self.targets = batch.y.width();

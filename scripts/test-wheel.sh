@@ -10,8 +10,8 @@ cd "$work"
 python="python$1"
 if ! "$python" -c '' 2>/dev/null; then
     command -v micromamba >/dev/null || { echo "Install $python or micromamba." >&2; exit 1; }
-    micromamba create --quiet --yes --prefix "$work/python" --channel conda-forge "python=$1"
-    python="$work/python/bin/python"
+    micromamba create --quiet --yes --prefix "$work/interpreter" --channel conda-forge "python=$1"
+    python="$work/interpreter/bin/python"
 fi
 "$python" -m venv venv
 tar xf "$dist"/eikg-*.tar.gz --strip-components 1

@@ -167,3 +167,39 @@ def test_weights():
 def test_bad_parameters(name, value):
     with pytest.raises(ValueError, match=name):
         Pursuit(**{name: value}).fit(X, y)
+
+
+def coverage(model, features, target):
+    low, high = model.predict_interval(features).T
+    return np.mean((low <= target) & (target <= high))
+
+
+@pytest.mark.parametrize("weight", [3, 10, 1e9, 1e20])
+def test_copies_of_rows_are_no_new_evidence(weight):
+    plain, weighted = (Pursuit(n_members=2).fit(X[:300], y[:300], w) for w in (None, np.full(300, weight)))
+    assert rmse(weighted, X[300:], y[300:]) == pytest.approx(rmse(plain, X[300:], y[300:]), rel=0.02)
+    assert coverage(weighted, X[300:], y[300:]) > 0.8
+
+
+def test_discrete_tables():
+    rng = np.random.default_rng(0)
+    bits = rng.integers(2, size=(6000, 3)).astype(float)
+    odd = (bits[:, 0] + bits[:, 1]) % 2
+    assert rmse(Pursuit().fit(bits, odd), bits, odd) < 0.02
+    assert rmse(Pursuit().fit(bits, rng.random(6000) < 0.3 + 0.2 * odd), bits, 0.3 + 0.2 * odd) < 0.03
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "active"), [(100, 100, 1), (40, 100, 1), (40, 30, 1), (80, 60, 60)]
+)
+def test_intervals_on_wide_tables(rows, columns, active):
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(1000, columns))
+    target = 2 * features[:, :active].sum(axis=1) + 0.1 * rng.normal(size=1000)
+    assert coverage(Pursuit().fit(features[:rows], target[:rows]), features[rows:], target[rows:]) > 0.7
+
+
+def test_one_fill_value_does_not_spoil_a_column():
+    dirty = X[:1000].copy()
+    dirty[0, 0] = 1e37
+    assert Pursuit(n_members=2).fit(dirty, y[:1000]).score(X[1000:], y[1000:]) > 0.97

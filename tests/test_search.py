@@ -82,7 +82,9 @@ def test_overlapping_partial_and_repeated_splits():
     assert_like_by_hand(model, X, y, folds)
 
 
-@pytest.mark.parametrize("name", ["GroupKFold", "TimeSeriesSplit", "RepeatedKFold", "LeaveOneGroupOut"])
+@pytest.mark.parametrize(
+    "name", ["KFold", "GroupKFold", "TimeSeriesSplit", "RepeatedKFold", "LeaveOneGroupOut"]
+)
 def test_scikit_learn_splitters(name):
     selection = pytest.importorskip("sklearn.model_selection")
     X, y = sample(400, 3)

@@ -237,3 +237,14 @@ def test_ctrl_c_on_a_cluster(client):
         model.fit(slow, y)
     signal.signal(signal.SIGINT, previous)
     assert not hasattr(model, "is_fitted_")
+
+
+def test_rows_stay_paired_through_a_shuffle():
+    dd, pd = pytest.importorskip("dask.dataframe"), pytest.importorskip("pandas")
+    import dask
+
+    model, table = eikg.EIKGPolynomialRegressor().fit(X, y), pd.DataFrame(np.c_[X, y], columns=list("abcdey"))
+    with dask.config.set({"scheduler": "threads", "dataframe.shuffle.method": "disk"}):
+        frame = dd.from_pandas(table, npartitions=4).shuffle("a")
+        scores = [model.score(frame[list("abcde")], frame.y) for _ in range(8)]
+    assert_allclose(scores, model.score(X, y), rtol=1e-12)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, ClassVar, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
@@ -62,6 +62,10 @@ class Estimator(RegressorBase):
     is_fitted_ = FittedAttribute[bool]()
     n_features_in_ = FittedAttribute[int]()
     feature_names_in_ = FittedAttribute[Array]()
+
+    if TYPE_CHECKING:
+        # The constructor's arguments are attributes too.
+        def __getattr__(self, name: str) -> Any: ...
 
     def _store(self, arguments: Mapping[str, Any]) -> None:
         """Keep a constructor's arguments as they are, each under its own name."""

@@ -19,9 +19,9 @@ class BatchJob(RemoteJob):
         super().__init__(given, progress)
         if not callable(source):
             raise ValueError(
-                f"source is a {type(source).__name__}, but a fit takes several passes, so it cannot use "
-                "a one-shot iterator. Pass a function that returns a fresh iterator from the first batch, "
-                "such as lambda: iter(batches)."
+                f"source is a {type(source).__name__}, not a function. A fit takes several passes, so no "
+                "one-shot iterator will do. Pass a function that starts again at the first batch, such as "
+                "lambda: iter(batches)."
             )
         self.source, self.width, self.names = source, 0, None
         self.rows: int | None = None

@@ -21,16 +21,20 @@ _FAN_IN = 16
 
 
 def _blocks(collection: Any) -> tuple[list[Any], list[Any]]:
-    """A collection's runs of whole rows, and their lengths, which are delayed where unknown."""
+    """A collection's runs of whole rows, and their lengths, which are delayed where unknown.
+
+    Optimising X and y apart would give each its own copy of a shuffle or merge that they share, and so
+    its own order of rows.
+    """
     if isinstance(collection, da.Array):
         array = (
             collection.rechunk({1: -1}) if collection.ndim > 1 and collection.numblocks[1] > 1 else collection
         )
-        blocks, sizes = list(array.to_delayed().ravel()), array.chunks[0]
+        blocks, sizes = list(array.to_delayed(optimize_graph=False).ravel()), array.chunks[0]
         if not np.isnan(sizes).any():
             return blocks, list(sizes)
     else:
-        blocks = list(collection.to_delayed())
+        blocks = list(collection.to_delayed(optimize_graph=False))
     return blocks, [delayed(len)(block) for block in blocks]
 
 

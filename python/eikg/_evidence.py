@@ -21,6 +21,14 @@ def _table(records: list[dict[str, Any]]) -> str:
     return "\n".join("  ".join(map(str.rjust, row, widths)) for row in zip(*columns))
 
 
+def _for_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _for_json(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_for_json(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
 @dataclass(frozen=True, eq=False)
 class FoldResult:
     """One fold's rows, its fit, and its held-out `mse` and `mae` in `metrics`."""
@@ -67,13 +75,9 @@ class CVResult:
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        """The evidence as plain values, with nothing per row."""
-        return {
-            "settings": self.settings,
-            "success": self.success,
-            **self.metrics,
-            "folds": self.to_records(),
-        }
+        """The evidence as JSON holds it, with nothing per row. A metric that is not finite is None."""
+        evidence = {"settings": self.settings, "success": self.success, **self.metrics}
+        return dict(_for_json({**evidence, "folds": self.to_records()}))
 
     def __repr__(self) -> str:
         return f"{_table(self.to_records())}\n\n{_table([{**self.metrics, 'success': self.success}])}"
@@ -144,14 +148,15 @@ class DegreeSearchResult:
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        """The evidence as plain values, with nothing per row."""
+        """The evidence as JSON holds it, with nothing per row. A metric that is not finite is None."""
         folds = (candidate.validation.to_records() for candidate in self.candidates)
-        return {
+        evidence = {
             "settings": self.candidates[0].validation.settings,
             "best_index": self.best_index,
             "best_degree": self.best_degree,
             "candidates": [{**record, "folds": rows} for record, rows in zip(self.to_records(), folds)],
         }
+        return dict(_for_json(evidence))
 
     def __repr__(self) -> str:
         return _table(self.to_records())

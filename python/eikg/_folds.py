@@ -45,6 +45,9 @@ class KFold:
         return tuple((np.concatenate([order[:start], order[end:]]), order[start:end]) for start, end in runs)
 
 
+KFold.__module__ = "eikg.model_selection"
+
+
 def _shuffled(rows: int, seed: int | None) -> NDArray[np.intp]:
     return np.random.default_rng(seed).permutation(rows)
 

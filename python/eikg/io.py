@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import json
-import math
 import os
 import shutil
 import uuid
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -55,22 +53,6 @@ def _replace(path: Path, text: str) -> None:
         temporary.unlink(missing_ok=True)
 
 
-def _map_values(value: Any, convert: Callable[[Any], Any]) -> Any:
-    if isinstance(value, dict):
-        return {key: _map_values(item, convert) for key, item in value.items()}
-    return (
-        [_map_values(item, convert) for item in value] if isinstance(value, (list, tuple)) else convert(value)
-    )
-
-
-def _to_text(value: Any) -> Any:
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _from_text(value: Any) -> Any:
-    return float(value) if value in ("inf", "-inf", "nan") else value
-
-
 def save_model(
     path: str | os.PathLike[str], model: Any, evidence: CVResult | DegreeSearchResult | None = None
 ) -> None:
@@ -85,7 +67,7 @@ def save_model(
             raise TypeError(
                 f"evidence must come from select_degree or cross_validate, got {type(evidence).__name__}."
             )
-        record = _map_values(model.evidence if evidence is None else evidence.to_dict(), _to_text)
+        record = model.evidence if evidence is None else evidence.to_dict()
         name = "Ensemble" if isinstance(model, Ensemble) else "BezierModel"
         text = model._native().to_json(name, json.dumps({"evidence": record}), None)
     elif not isinstance(model, Estimator):
@@ -116,7 +98,7 @@ def _load(path: Path) -> Any:
         raise ValueError(f"The file is damaged: it calls a {fitted.model.kind} model {name!r}.")
     members = members_of(fitted.model)
     model = Ensemble(members) if name == "Ensemble" else members[0]
-    model.evidence = _map_values(fitted.parameters.get("evidence"), _from_text)
+    model.evidence = fitted.parameters.get("evidence")
     return model
 
 

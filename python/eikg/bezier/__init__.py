@@ -41,3 +41,7 @@ __all__ = [
     "fit",
     "to_barycentric",
 ]
+
+# Pickles then name these by their public home, which stays when private modules move.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -54,8 +54,12 @@ impl Domain {
     pub(super) fn check(&self) -> Result<()> {
         for (column, [low, high]) in self.bounds.iter().enumerate() {
             ensure!(
-                low <= high && (high - low).is_finite() && self.slope(column).is_finite(),
-                "The bounds of column {column} must be finite, with low <= high, got ({low}, {high})."
+                low <= high,
+                "The bounds of column {column} must have low <= high, got ({low:?}, {high:?})."
+            );
+            ensure!(
+                (high - low).is_finite() && self.slope(column).is_finite(),
+                "The bounds of column {column}, ({low:?}, {high:?}), are too wide or too narrow for float64. Rescale it."
             );
         }
         Ok(())
@@ -111,8 +115,8 @@ impl Domain {
                 let (value, slack) = (x.get(row, column), 1e-6 * (high - low));
                 ensure!(
                     !(value < low - slack || value > high + slack),
-                    "X is {value} at row {row}, column {column}, outside its bounds ({low}, \
-                     {high}). Widen them, or clip X."
+                    "X is {value:?} at row {row}, column {column}, outside its bounds ({low:?}, \
+                     {high:?}). Widen them, or clip X."
                 );
             }
         }

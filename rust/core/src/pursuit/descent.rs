@@ -42,7 +42,7 @@ pub struct Member {
     /// `JᵀJ` there, until they move.
     curvature: Option<CrossProducts>,
     /// The effective number of parameters.
-    used: f64,
+    pub used: f64,
     pub steps: usize,
     stalls: usize,
     refusals: usize,

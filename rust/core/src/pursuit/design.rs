@@ -91,7 +91,9 @@ impl Start {
         let mut pairs = runtime::map(plain.len(), 2000 * sample.count(), |j| {
             (plain[j].bent(sample.column(plain[j].column)).unwrap_or(plain[j]), plain[j])
         });
-        if pairs.len() > MAX_SHARED_INPUTS {
+        if pairs.len() > MAX_SHARED_INPUTS
+            || pairs.len() as f64 > (0.8 * observations).max(SCREENED_INPUTS as f64 / 2.0)
+        {
             let targets = sample.column(table.features());
             let promises = runtime::map(pairs.len(), 400 * sample.count(), |j| {
                 promise(&pairs[j].0, &target, sample, &targets)
@@ -139,7 +141,7 @@ fn layout(inputs: usize, observations: f64, settings: &PursuitSettings) -> Layou
     // A step costs the square of the parameters, and few inputs need more terms for fine detail.
     let affordable =
         (PARAMETERS_WANTED / per_term).clamp(USUAL_TERMS, MOST_TERMS).min(MAX_PARAMETERS / per_term);
-    let supported = observations / OBSERVATIONS_PER_PARAMETER / per_term;
+    let supported = (observations / OBSERVATIONS_PER_PARAMETER - (inputs - shared) as f64) / per_term;
     let terms = settings.terms.unwrap_or((affordable.min(supported) as usize).max(2));
     Layout {
         widths: (0..terms).map(|term| if term == 0 { inputs } else { shared }).collect(),

@@ -1,16 +1,21 @@
-//! Residuals as they would be had each row been left out, to first order.
+//! Residuals as they would be had each row been left out: to first order, or by fitting again.
 
 use pulp::Simd;
 
 use super::descent::{Ground, HIDDEN_FREEDOM, Member};
 use super::passes::Linearised;
 use super::sample::Sample;
+use super::{Pursuit, PursuitSettings};
 use crate::error::Result;
+use crate::predict::Predict;
 use crate::rows::{Block, Cells, Chunk, Folds};
+use crate::runtime;
+use crate::search::Residuals;
 use crate::simd::{group, in_groups, vectorised, vectors, vectors_mut};
 
 /// A row that its own term fits would otherwise have a residual of 0 / 0.
 const MAX_LEVERAGE: f64 = 0.9;
+pub const FOLDS: usize = 5;
 
 /// Each row's `‖j R⁻¹‖²`, for the row-major upper triangle `R⁻¹`.
 fn squared_lengths(jacobian: &Block, inverse: &[f64], size: usize, out: &mut [f64]) {
@@ -41,23 +46,68 @@ fn squared_lengths(jacobian: &Block, inverse: &[f64], size: usize, out: &mut [f6
     });
 }
 
-/// A member's residual on each of `rows`, over one less its leverage, in units of the target's spread.
-pub fn left_out_residuals<D>(member: &Member, ground: &Ground<D>, rows: &Sample) -> Result<Vec<f64>> {
+/// A member's residual on each row of `sample`, over one less its leverage, in units of the target's spread.
+fn left_out_residuals<D>(member: &Member, ground: &Ground<D>, sample: &Sample) -> Result<Vec<f64>> {
     let (size, mut block) = (member.parameters.len(), Linearised::default());
     let inverse = member.posterior(&member.curvature_on(ground)?).unwrap_or_else(|| vec![0.0; size * size]);
-    let (table, per_weight) = (rows.rows(), ground.observations / ground.weight);
-    let (mut residuals, mut lengths) = (Vec::with_capacity(rows.count()), Vec::new());
-    Chunk::new(&table, &Folds::WHOLE, 0..rows.count()).sweep(&[Cells::All], |_, batch| {
+    let (table, per_weight) = (sample.rows(), ground.observations / ground.weight);
+    let (mut residuals, mut lengths) = (Vec::with_capacity(sample.count()), Vec::new());
+    Chunk::new(&table, &Folds::WHOLE, 0..sample.count()).sweep(&[Cells::All], |_, batch| {
         block.load(ground.design, batch);
         block.at(ground.design, &member.parameters);
         lengths.resize(block.columns.len(), 0.0);
         squared_lengths(&block.columns, &inverse, size, &mut lengths);
         let rows = block.columns.column(size).iter().zip(&lengths).zip(batch.weights()).take(batch.count);
-        residuals.extend(rows.map(|((residual, length), weight)| {
-            // Leaving out a row whose weight is a count leaves out one of its repeats.
-            let left_out = if per_weight == 1.0 { 1.0 / weight } else { per_weight };
-            residual / weight.sqrt() / (1.0 - (HIDDEN_FREEDOM * length * left_out).min(MAX_LEVERAGE))
-        }));
+        for ((residual, length), weight) in rows {
+            let leverage = (length * per_weight / sample.repeats(residuals.len())).min(MAX_LEVERAGE);
+            residuals.push(
+                residual / weight.sqrt() / (1.0 - leverage) * (1.0 + (HIDDEN_FREEDOM - 1.0) * leverage),
+            );
+        }
     })?;
     Ok(residuals)
+}
+
+/// The members' mean residuals, each corrected for its row's leverage.
+pub fn corrected_residuals(
+    members: &[Member],
+    ground: &Ground<()>,
+    rows: &Sample,
+    unit: f64,
+) -> Result<Residuals> {
+    let cost = ground.design.layout.size().pow(2) * ground.sample.count();
+    let mut errors = rows.column(0);
+    errors.iter_mut().for_each(|[error, _]| *error = 0.0);
+    for residuals in runtime::map(members.len(), cost, |i| left_out_residuals(&members[i], ground, rows)) {
+        errors
+            .iter_mut()
+            .zip(residuals?)
+            .for_each(|([error, _], residual)| *error += unit * residual / members.len() as f64);
+    }
+    Ok(Residuals::from_sample(errors))
+}
+
+/// Errors from fitting again without each fold of the sample. A fit that nearly interpolates has no
+/// residuals left to correct.
+pub fn refitted_residuals(sample: &Sample, settings: &PursuitSettings) -> Result<Residuals> {
+    let (rows, targets) = (sample.rows(), sample.column(sample.rows().x.width()));
+    let settings = PursuitSettings { members: 1, ..*settings };
+    let fold_errors = |fold: usize| {
+        let is_held_out = |row: usize| row % FOLDS == fold;
+        let weights: Vec<_> =
+            (0..rows.count()).map(|row| if is_held_out(row) { 0.0 } else { rows.weight(row) }).collect();
+        let training = rows.clone().weighted(&weights[..])?;
+        let model = runtime::with_steps_per_pass(0.0, || Pursuit::fit_with(&training, &settings, false))?;
+        let errors = targets
+            .iter()
+            .zip(model.predict(&rows.x)?)
+            .map(|([y, weight], predicted)| [y - predicted, *weight]);
+        Ok(errors
+            .enumerate()
+            .filter(|(row, _)| is_held_out(*row))
+            .map(|(_, error)| error)
+            .collect::<Vec<_>>())
+    };
+    let errors = runtime::map(FOLDS, usize::MAX, fold_errors).into_iter().collect::<Result<Vec<_>>>()?;
+    Ok(Residuals::from_sample(errors.concat()))
 }

@@ -34,6 +34,8 @@ const POLISHING_ROUNDS: usize = 12;
 const TRIAL_STEPS: usize = 15;
 /// The share of the warped trial's squared error that the plain trial must get below.
 const CLEARLY_BETTER: f64 = 0.85;
+/// Effective parameters per row beyond which leverage cannot correct the residuals.
+const MOST_FREEDOM: f64 = 0.35;
 const ROWS_FOR_RESIDUALS: usize = 5000;
 
 /// The options of a pursuit fit. The defaults need no tuning.
@@ -83,7 +85,7 @@ fn descend_on_sample(
     steps: usize,
     tolerance: f64,
 ) -> Result<f64> {
-    let observations = sample.weight * sample.observations_per_weight();
+    let observations = sample.observations;
     let ground = Ground { design, driver: &sample.rows(), weight: sample.weight, observations, sample };
     runtime::with_steps_per_pass(0.0, || {
         ground.descend(std::slice::from_mut(member), steps, usize::MAX, tolerance)
@@ -118,12 +120,18 @@ impl Pursuit {
     /// more rows, a few passes over all of them finish the descent.
     pub fn fit(driver: &impl Driver, settings: &PursuitSettings) -> Result<Self> {
         settings.check()?;
-        runtime::plan(3 + settings.members);
+        Self::fit_with(driver, settings, true)
+    }
+
+    /// A fit that is not `outermost` serves only to predict, so it has no residuals and no progress.
+    fn fit_with(driver: &impl Driver, settings: &PursuitSettings, outermost: bool) -> Result<Self> {
+        let step = f64::from(u8::from(outermost));
+        runtime::plan(if outermost { 3 + settings.members } else { 0 });
         let table = summarise_all(driver, &Raw::ALL)?;
         let sample = Sample::gather(driver, table.count)?;
-        let is_partial = sample.count() < table.count;
-        runtime::plan(if is_partial { POLISHING_ROUNDS + 1 } else { 0 });
-        let observations = table.weight * sample.observations_per_weight();
+        runtime::plan(if sample.is_partial { POLISHING_ROUNDS + 1 } else { 0 });
+        let observations =
+            sample.observations * if sample.is_partial { table.weight / sample.weight } else { 1.0 };
         let (start, first) =
             choose_start(Start::candidates(&table, &sample, observations, settings)?, &sample, settings)?;
 
@@ -132,14 +140,14 @@ impl Pursuit {
             std::iter::once(first).chain((1..settings.members).map(|i| settings.member(&start, i))).collect();
         let settle = |member: &mut Member| {
             descend_on_sample(member, design, &sample, settings.max_steps, settings.tolerance)
-                .inspect(|_| runtime::advance(1.0))
+                .inspect(|_| runtime::advance(step))
         };
         runtime::map_mut(&mut members, usize::MAX, settle)
             .into_iter()
             .try_for_each(|error| error.map(drop))?;
         let steps = members.iter().map(|member| member.steps).max().unwrap_or(0).max(1);
         let ground = Ground { design, driver, weight: table.weight, observations, sample: &sample };
-        if is_partial {
+        if sample.is_partial {
             // More rows can resolve a smaller gain.
             let tolerance = settings.tolerance * sample.weight / table.weight;
             ground.descend(&mut members, usize::MAX, POLISHING_ROUNDS.min(settings.max_steps), tolerance)?;
@@ -147,10 +155,21 @@ impl Pursuit {
 
         let checked = sample.thinned(ROWS_FOR_RESIDUALS);
         let mut model = Self::from_members(&members, design, &table, observations, settings.bounded);
-        (model.steps, model.residuals) =
-            (steps, honest_residuals(&members, &ground.detached(), &checked, model.unit)?);
-        model.measure_on(&checked)?;
-        runtime::advance(1.0);
+        model.steps = steps;
+        if outermost {
+            let interpolates =
+                members.iter().any(|member| member.used > MOST_FREEDOM * sample.count() as f64);
+            model.residuals = if interpolates
+                && sample.count() >= leverage::FOLDS
+                && sample.observations < 2.0 * sample.count().max(100) as f64
+            {
+                leverage::refitted_residuals(&sample, settings)?
+            } else {
+                leverage::corrected_residuals(&members, &ground.detached(), &checked, model.unit)?
+            };
+            model.measure_on(&checked)?;
+        }
+        runtime::advance(step);
         Ok(model)
     }
 
@@ -222,22 +241,6 @@ impl Pursuit {
         self.terms.iter_mut().zip(reaches).for_each(|(term, reach)| term.reach = reach);
         Ok(())
     }
-}
-
-/// The members' mean residuals, each corrected for its row's leverage.
-fn honest_residuals(members: &[Member], ground: &Ground<()>, rows: &Sample, unit: f64) -> Result<Residuals> {
-    let cost = ground.design.layout.size().pow(2) * ground.sample.count();
-    let mut errors = rows.column(0);
-    errors.iter_mut().for_each(|[error, _]| *error = 0.0);
-    for residuals in
-        runtime::map(members.len(), cost, |i| leverage::left_out_residuals(&members[i], ground, rows))
-    {
-        errors
-            .iter_mut()
-            .zip(residuals?)
-            .for_each(|([error, _], residual)| *error += unit * residual / members.len() as f64);
-    }
-    Ok(Residuals::from_sample(errors))
 }
 
 /// A Chebyshev series from degree 1, as coefficients of powers from 0.

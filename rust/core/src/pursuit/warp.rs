@@ -94,7 +94,11 @@ impl Warp {
         let mut judge = |warp: Self| {
             warp.apply(&values, &mut warped);
             let [mut sum, mut square, mut product] = [0.0; 3];
-            for ((value, share), score) in warped.iter().zip(&shares).zip(&scores) {
+            // One wild cell is tamed by the bend, and must not set the scale for all the others.
+            let limit = if warp.bend.is_some() { 8.0 } else { f64::INFINITY };
+            for ((value, share), score) in
+                warped.iter().map(|value| value.clamp(-limit, limit)).zip(&shares).zip(&scores)
+            {
                 (sum, square, product) = (
                     sum + share * value,
                     square + share * value * value,

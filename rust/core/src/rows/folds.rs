@@ -6,6 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, ensure};
+use crate::simd::vectorised;
 
 /// How rows are split for cross-validation.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -103,6 +104,19 @@ impl Folds {
     /// [`Folds::shuffled`]; others read the rows once per split.
     pub fn from_splits(rows: usize, splits: &[(&[usize], &[usize])]) -> Result<Self> {
         check_splits(rows, splits)?;
+        let is_run = |list: &[usize], first: usize| {
+            vectorised!(|_simd| list.iter().zip(first..).fold(true, |all, (&row, next)| all & (row == next)))
+        };
+        let is_contiguous = |(run, (train, test)): (Range<usize>, &(&[usize], &[usize]))| {
+            (test.len(), train.len()) == (run.len(), rows - run.len())
+                && is_run(test, run.start)
+                && is_run(&train[..run.start], 0)
+                && is_run(&train[run.start..], run.end)
+        };
+        if (2..=rows).contains(&splits.len()) && Self::runs(rows, splits.len()).zip(splits).all(is_contiguous)
+        {
+            return Self::contiguous(rows, splits.len());
+        }
         let trains_on_the_rest = |labels: &Vec<u32>| {
             let mut last_seen = vec![u32::MAX; rows];
             splits.iter().zip(0..).all(|((train, test), fold)| {
@@ -126,7 +140,7 @@ impl Folds {
     pub(crate) fn weightless(split: usize, side: &str) -> Error {
         Error::Invalid(format!(
             "Fold {split} has no {side} weight: it is empty, or every weight in it is zero. \
-             Use other folds, such as shuffled ones, or drop the rows of weight zero."
+             Use fewer or other folds, or drop the rows of weight zero."
         ))
     }
 
@@ -255,10 +269,15 @@ fn label<'a>(rows: usize, folds: impl Iterator<Item = &'a [usize]>) -> Option<Ve
     (!labels.contains(&u32::MAX)).then_some(labels)
 }
 
+/// The largest of some row numbers, or 0.
+pub fn largest(rows: &[usize]) -> usize {
+    vectorised!(|_simd| rows.iter().fold(0, |largest, &row| row.max(largest)))
+}
+
 fn check_splits(rows: usize, splits: &[(&[usize], &[usize])]) -> Result<()> {
     ensure!(!splits.is_empty(), "cv gave no splits. If it is a generator, it is used up: pass a list.");
     for (fold, (train, test)) in splits.iter().enumerate() {
-        let largest = train.iter().chain(*test).copied().max().unwrap_or(0);
+        let largest = largest(train).max(largest(test));
         ensure!(largest < rows, "cv split {fold} names row {largest}, but X has only {rows} rows.");
     }
     Ok(())

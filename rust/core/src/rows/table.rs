@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use ndarray::{Array2, ArrayView1, ArrayView2};
 
+use super::folds::largest;
 use super::{BLOCK_ROWS, Block};
 use crate::error::{ColumnLabel, Error, Result};
 use crate::simd::{prefetch, vectorised};
@@ -211,8 +212,7 @@ impl<'a> Table<'a> {
         assert!(count > 0);
         assert!(match picks {
             Picks::Run { start, len } => start < self.rows && len <= self.rows - start,
-            Picks::List { rows, .. } =>
-                vectorised!(|_simd| rows.iter().fold(0, |last, &row| row.max(last))) < self.rows,
+            Picks::List { rows, .. } => largest(rows) < self.rows,
         });
         block.reshape(count, self.width());
         #[cfg(target_arch = "x86_64")]

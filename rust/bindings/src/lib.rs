@@ -1,6 +1,7 @@
 //! The extension module `eikg._core`: it borrows arrays, releases the GIL, calls the core and turns
 //! its errors into exceptions.
 
+mod allocator;
 mod arrays;
 mod bezier;
 mod call;
@@ -10,10 +11,6 @@ mod folds;
 mod metrics;
 mod model;
 mod source;
-
-/// The candidate loop frees on one thread what it allocated on another, which the system's does slowly.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[pyo3::pymodule]
 mod _core {

@@ -4,7 +4,8 @@ import importlib
 import os
 from typing import Any
 
-from . import _core
+# First, because CPython imports scikit-learn more slowly from deep in our modules.
+from . import _core, _sklearn  # noqa: F401
 from ._core import __version__
 from ._warnings import ExtrapolationWarning
 from .networks import (

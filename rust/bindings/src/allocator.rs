@@ -5,7 +5,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use mimalloc::MiMalloc;
 
 /// From this size, memory comes from the system and returns to it when freed.
-const LARGE: usize = 100_000;
+const LARGE: usize = 4 << 20;
 
 /// mimalloc for the many small values of the candidate loop, which it makes up to a third faster,
 /// and the system's allocator for large ones, which mimalloc would round up and hold on to.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -60,6 +61,7 @@ pub trait Driver {
 const JOBS_PER_TASK: usize = 60;
 /// Tasks wanted per pass. It is fixed, so that chunk boundaries never depend on the thread count.
 const TASKS: usize = 16;
+const LONGEST_WAIT: Duration = Duration::from_millis(10);
 
 pub(crate) fn merge_all<P: Pass>(pass: &P, earlier: Summaries<P>, later: Summaries<P>) -> Summaries<P> {
     let merge = |pair| match pair {
@@ -121,8 +123,9 @@ impl Rows<'_> {
         let length = chunk_rows(pass, rows);
         let (chunks, work) =
             (rows.div_ceil(length).max(1), rows.saturating_mul(pass.row_cost() + 8 * (self.width() + 2)));
+        let threads = runtime::threads_for(work);
         // Where chunks are too few for the threads, jobs are shared out. No job's result depends on that.
-        let groups = jobs.div_ceil(JOBS_PER_TASK).max((runtime::threads_for(work) / chunks).min(jobs / 2));
+        let groups = jobs.div_ceil(JOBS_PER_TASK).max((threads / chunks).min(jobs / 2));
         let (group_size, tasks) = (jobs.div_ceil(groups.max(1)), groups * chunks);
         let start = || InOrder::<P> { next: 0, early: BTreeMap::new(), total: Ok(None) };
         let totals: Vec<_> = (0..groups).map(|_| Mutex::new(start())).collect();
@@ -134,6 +137,11 @@ impl Rows<'_> {
                 return;
             }
             let (index, group) = (task / groups, task % groups);
+            // A thread that runs far ahead of a stalled one would pile up summaries.
+            let (since, backlog) = (Instant::now(), || unpoisoned(totals[group].lock()).early.len());
+            while index > 2 * threads && backlog() > 2 * threads && since.elapsed() < LONGEST_WAIT {
+                std::thread::yield_now();
+            }
             let chunk = Chunk::new(self, folds, index * length..rows.min((index + 1) * length));
             let fingerprint = self.fingerprint.filter(|_| group == 0);
             let chunk = if fingerprint.is_some() { chunk.hashing() } else { chunk };

@@ -49,7 +49,7 @@ def _job_for(X: Any) -> Any:
 
 
 class Estimator(RegressorBase):
-    # The name in saved files, which a user's subclass inherits, and the core's name for the model.
+    # The class's name in files and pickles, and the core's name for its model.
     _saved_name: ClassVar[str]
     _kind: ClassVar[str]
     _bounded_message: ClassVar[str] = (

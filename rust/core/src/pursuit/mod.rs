@@ -20,6 +20,7 @@ use self::sample::Sample;
 use crate::error::{Result, check_count, check_non_negative};
 use crate::features::Raw;
 use crate::pass::Driver;
+use crate::regressor::BAND_MARGIN;
 use crate::rows::{Cells, Chunk, Folds, scramble};
 use crate::runtime;
 use crate::search::Residuals;
@@ -197,7 +198,7 @@ impl Pursuit {
         let unit = if design.target.slope > 0.0 { 1.0 / design.target.slope } else { 0.0 };
         // As for the regressors, but never wider than the range itself: no trend is followed here.
         let margin = (target.high - target.low)
-            * (0.1 / mean(&|member| member.unexplained(observations)).sqrt()).min(1.0);
+            * (BAND_MARGIN / mean(&|member| member.unexplained(observations)).sqrt()).min(1.0);
         Self {
             width: table.features(),
             warps: design.warps.clone(),

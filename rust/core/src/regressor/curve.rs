@@ -15,7 +15,7 @@ use crate::solve::{Problem, Solver, Units};
 use crate::summary::Summary;
 
 /// The band's margin, as a share of the target's range, for a fit that explains nothing.
-const BAND_MARGIN: f64 = 0.1;
+pub const BAND_MARGIN: f64 = 0.1;
 /// A clamp that moves a value by less than this share of its distance from the centre is rounding,
 /// or the default ridge's shrinkage.
 const NEGLIGIBLE_MOVE: f64 = 1e-8;

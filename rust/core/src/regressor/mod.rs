@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use curve::Curve;
+pub(crate) use curve::{BAND_MARGIN, Curve};
 pub(crate) use latent::{Latent, LinearStage};
 pub(crate) use powers::PowerPass;
 pub use report::{Report, Spectrum};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::rows::{Block, Columns};
+use crate::rows::{Block, Columns, Piece};
 use crate::summary::Frame;
 
 /// Memory that one task reuses from block to block, and what it noticed on the way.
@@ -31,7 +31,7 @@ pub struct LanesMut<'a> {
     pub value: &'a mut [f64],
     /// A network's first linear stage, which its last clamp follows.
     pub anchor: &'a mut [f64],
-    /// Positive where a clamp has moved a value by more than rounding.
+    /// Positive where a clamp has moved a value by more than rounding. Only `predict` clears and reads it.
     pub moved: &'a mut [f64],
 }
 
@@ -39,7 +39,6 @@ impl Lanes {
     /// Starts a block of `rows` rows.
     pub fn start(&mut self, rows: usize) -> LanesMut<'_> {
         self.0.reshape(rows, 4);
-        self.0.column_mut(3).fill(0.0);
         self.get()
     }
 
@@ -59,8 +58,8 @@ pub struct Inputs<'a> {
 
 /// A recipe for a regressor's input columns.
 pub trait Features: Serialize + DeserializeOwned + Clone + Send + Sync {
-    /// The columns for a block `x` of the table, whose rows lie in `cell`.
-    fn build<'a>(&'a self, x: &'a Block, cell: usize, scratch: &'a mut Scratch) -> Inputs<'a>;
+    /// The columns for a piece `x` of the table, whose rows lie in `cell`.
+    fn build<'a>(&'a self, x: &'a Piece, cell: usize, scratch: &'a mut Scratch) -> Inputs<'a>;
 
     /// The cost of building one row, in multiply-adds.
     fn row_cost(&self) -> usize {
@@ -82,8 +81,7 @@ impl Raw {
 }
 
 impl Features for Raw {
-    fn build<'a>(&'a self, x: &'a Block, _: usize, scratch: &'a mut Scratch) -> Inputs<'a> {
-        let columns = Columns { block: x, picked: self.0.as_deref() };
-        Inputs { columns, lanes: scratch.lanes.start(x.len()), anchored: false }
+    fn build<'a>(&'a self, x: &'a Piece, _: usize, scratch: &'a mut Scratch) -> Inputs<'a> {
+        Inputs { columns: x.columns(self.0.as_deref()), lanes: scratch.lanes.start(x.len()), anchored: false }
     }
 }

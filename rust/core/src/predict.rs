@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::error::{Error, Result, ensure};
 use crate::features::{LanesMut, Scratch};
 use crate::regressor::Curve;
-use crate::rows::{BLOCK_ROWS, Block, Picks, Table};
+use crate::rows::{BLOCK_ROWS, Picks, Piece, Table};
 use crate::runtime;
 use crate::simd::{all_finite, vectorised};
 
@@ -50,7 +50,7 @@ pub trait Forward: Sync {
     fn last_curve(&self) -> &Curve;
 
     /// Fills the lanes. A row with a NaN or an infinity must not get a finite value.
-    fn predict_block(&self, x: &Block, scratch: &mut Scratch);
+    fn predict_block(&self, x: &Piece, scratch: &mut Scratch);
 }
 
 /// Writes each row's value in the lane that `lane` picks.
@@ -60,9 +60,10 @@ pub(crate) fn run_forward(
     out: &mut [f64],
     lane: for<'a> fn(&'a LanesMut) -> &'a [f64],
 ) -> Result<Notes> {
-    map_rows(x, model.features(), model.row_cost(), 1, out, |block, scratch: &mut Scratch, out, notes| {
+    map_rows(x, model.features(), model.row_cost(), 1, out, |piece, scratch: &mut Scratch, out, notes| {
         scratch.watch_underflow = true;
-        model.predict_block(block, scratch);
+        scratch.lanes.start(piece.len()).moved.fill(0.0);
+        model.predict_block(piece, scratch);
         let lanes = scratch.lanes.get();
         out.copy_from_slice(&lane(&lanes)[..out.len()]);
         let moved = &lanes.moved[..out.len()];
@@ -90,7 +91,7 @@ pub(crate) fn map_rows<S: Default>(
     row_cost: usize,
     outputs: usize,
     out: &mut [f64],
-    fill: impl Fn(&Block, &mut S, &mut [f64], &mut Notes) -> bool + Sync,
+    fill: impl Fn(&Piece, &mut S, &mut [f64], &mut Notes) -> bool + Sync,
 ) -> Result<Notes> {
     ensure!(
         x.width() == width,
@@ -104,11 +105,11 @@ pub(crate) fn map_rows<S: Default>(
         out.len()
     );
     let run = |first: usize, out: &mut [f64]| {
-        let (mut block, mut scratch, mut notes) = (Block::default(), S::default(), Notes::default());
+        let (mut piece, mut scratch, mut notes) = (Piece::new(x), S::default(), Notes::default());
         for (index, out) in out.chunks_mut(BLOCK_ROWS * outputs).enumerate() {
             let (start, len) = (first + index * BLOCK_ROWS, out.len() / outputs);
-            x.load(Picks::Run { start, len }, &mut block);
-            if !fill(&block, &mut scratch, out, &mut notes) {
+            piece.move_to(Picks::Run { start, len }, 1);
+            if !fill(&piece, &mut scratch, out, &mut notes) {
                 x.check_finite("X", start..start + len)?;
                 let row = start + out.iter().position(|value| !value.is_finite()).unwrap_or(0) / outputs;
                 return Err(Error::Overflow(format!(

@@ -157,14 +157,44 @@ pub fn all_finite(values: &[f64]) -> bool {
     })
 }
 
-/// Asks for `bytes` bytes from `start` to be brought into cache. They need not exist.
+/// The lowest and highest values of a padded column, if all are finite.
+#[inline(always)]
+pub fn finite_range<S: Simd>(simd: S, values: &[f64]) -> Option<[f64; 2]> {
+    let (values, zero) = (vectors(simd, values), simd.splat_f64s(0.0));
+    let (mut low, mut high, mut total) = (values[0], values[0], zero);
+    for &value in values {
+        (low, high) = (simd.min_f64s(low, value), simd.max_f64s(high, value));
+        total = simd.add_f64s(total, value);
+    }
+    simd.reduce_sum_f64s(total).is_finite().then_some([simd.reduce_min_f64s(low), simd.reduce_max_f64s(high)])
+}
+
+/// How far ahead of a stream of reads memory is asked for.
+pub const BYTES_AHEAD: usize = 8192;
+
+/// Asks for `bytes` bytes from `start` to be brought into the second-level cache. They need not exist.
 #[inline(always)]
 pub fn prefetch(start: *const u8, bytes: usize) {
-    #[cfg(target_arch = "x86_64")]
     for offset in (0..bytes).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        // SAFETY: a prefetch never faults, whatever the address, and every x86-64 processor has it.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(start.wrapping_add(offset).cast()) };
+        ask::<false>(start.wrapping_add(offset));
     }
-    let _ = (start, bytes);
+}
+
+/// Asks for the line at `address` to be brought into the first-level cache. It need not exist.
+#[inline(always)]
+pub fn prefetch_near(address: *const u8) {
+    ask::<true>(address);
+}
+
+#[inline(always)]
+fn ask<const NEAR: bool>(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, whatever the address, and every x86-64 processor has it.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        match NEAR {
+            true => _mm_prefetch::<_MM_HINT_T0>(_address.cast()),
+            false => _mm_prefetch::<_MM_HINT_T1>(_address.cast()),
+        }
+    }
 }

@@ -195,12 +195,11 @@ impl Space {
             self.width()
         );
         let (mut block, mut largest) = (Block::default(), 0.0);
-        for start in (0..points.rows()).step_by(BLOCK_ROWS) {
-            let len = BLOCK_ROWS.min(points.rows() - start);
-            points.load(Picks::Run { start, len }, &mut block);
+        for picks in Picks::blocks(0..points.rows(), BLOCK_ROWS) {
+            points.load(picks, &mut block);
             match self.drift(&block) {
                 Some(drift) => largest = drift.max(largest),
-                None => (start..start + len).try_for_each(|row| self.check_row(points, row))?,
+                None => picks.span().try_for_each(|row| self.check_row(points, row))?,
             }
         }
         Ok(largest)

@@ -38,7 +38,7 @@ impl Pass for BasisPass<'_> {
         let mut scratch = BasisScratch::default();
         // The basis sums to 1, like the column that centres a summary, so cross-products cannot serve.
         summarise(chunk, &jobs.map(Cells::Only).collect::<Vec<_>>(), Route::Householder, |_, batch, add| {
-            self.basis.evaluate(&batch.x, &mut scratch);
+            self.basis.evaluate(batch.x.block(), &mut scratch);
             add((&scratch.values).into());
         })
     }

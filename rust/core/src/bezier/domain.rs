@@ -93,8 +93,8 @@ impl Domain {
         self.check()?;
         let width = self.dimensions().iter().map(|dimension| dimension + 1).sum();
         let mut out = vec![0.0; x.rows() * width];
-        map_rows(x, self.bounds.len(), 4 * width, width, &mut out, |block, points: &mut Block, out, _| {
-            self.place(block, 0, points);
+        map_rows(x, self.bounds.len(), 4 * width, width, &mut out, |piece, points: &mut Block, out, _| {
+            self.place(piece.block(), 0, points);
             points.write_rows(out);
             points.is_finite()
         })?;

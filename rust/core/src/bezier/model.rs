@@ -8,7 +8,7 @@ use super::{Domain, Space};
 use crate::error::{Result, ensure};
 use crate::formula::{Writer, centred, number};
 use crate::predict::{Notes, Predict, map_rows};
-use crate::rows::{Block, Table};
+use crate::rows::{Block, Piece, Table};
 use crate::simd::{group, in_groups, vectorised, vectors, vectors_mut};
 
 /// One Bézier model, or an ensemble of several in one space, which predicts their mean.
@@ -147,16 +147,16 @@ impl Predict for Bezier {
 
     fn predict_into(&self, x: &Table, out: &mut [f64]) -> Result<Notes> {
         let (basis, controls) = (self.space.basis()?, self.mean_controls());
-        let fill = |block: &Block,
+        let fill = |piece: &Piece,
                     (evaluator, placed): &mut (Evaluator, Block),
                     out: &mut [f64],
                     notes: &mut Notes| {
             let points = match &self.domain {
                 Some(domain) => {
-                    notes.bounded += domain.place(block, out.len() / self.outputs, placed);
+                    notes.bounded += domain.place(piece.block(), out.len() / self.outputs, placed);
                     &*placed
                 }
-                None => block,
+                None => piece.block(),
             };
             evaluator.evaluate(basis, &controls, points, out);
             self.space.drift(points).is_some() && evaluator.values.is_finite()
@@ -185,8 +185,8 @@ impl Space {
             6 * basis.size(),
             basis.size(),
             &mut out,
-            |block, scratch: &mut BasisScratch, out, _| {
-                basis.evaluate(block, scratch);
+            |piece, scratch: &mut BasisScratch, out, _| {
+                basis.evaluate(piece.block(), scratch);
                 scratch.values.write_rows(out);
                 true
             },

@@ -115,27 +115,31 @@ impl CrossProducts {
     }
 
     /// Adds the rows of `block`, of which any further columns are ignored.
-    /// `between` is called after each tile of up to 16 products.
-    pub fn absorb(&mut self, block: &Block, between: impl Fn()) {
-        vectorised!(|simd| self.absorb_with::<_, f64>(simd, block, &between));
+    /// `ahead` is called before each tile of up to 16 products, with the share done after it.
+    pub fn absorb(&mut self, block: &Block, ahead: impl Fn(f64)) {
+        vectorised!(|simd| self.absorb_with::<_, f64>(simd, block, &ahead));
     }
 
     /// Adds the rows of a block whose memory holds float32 values: twice as fast, and good to 1e-7.
     pub fn absorb_single(&mut self, block: &Block) {
-        vectorised!(|simd| self.absorb_with::<_, f32>(simd, block, &|| ()));
+        vectorised!(|simd| self.absorb_with::<_, f32>(simd, block, &|_| ()));
     }
 
     #[inline(always)]
-    fn absorb_with<S: Simd, P: Precision<S>>(&mut self, simd: S, block: &Block, between: &impl Fn()) {
-        let whole = self.width / 4 * 4;
+    fn absorb_with<S: Simd, P: Precision<S>>(&mut self, simd: S, block: &Block, ahead: &impl Fn(f64)) {
+        let (whole, each, mut done) = (self.width / 4 * 4, 2.0 / (self.width * (self.width + 4)) as f64, 0.0);
+        let mut count = |products: usize| {
+            done += each * products as f64;
+            ahead(done.min(1.0));
+        };
         for i in (0..whole).step_by(4) {
             if i % 256 == 252 {
                 runtime::checkpoint();
             }
-            self.add_strip::<S, P, 4>(simd, block, i, between);
+            self.add_strip::<S, P, 4>(simd, block, i, &mut count);
         }
         for i in whole..self.width {
-            self.add_strip::<S, P, 1>(simd, block, i, between);
+            self.add_strip::<S, P, 1>(simd, block, i, &mut count);
         }
     }
 
@@ -145,10 +149,10 @@ impl CrossProducts {
         simd: S,
         block: &Block,
         first: usize,
-        between: &impl Fn(),
+        count: &mut impl FnMut(usize),
     ) {
         in_tiles!(S, first..self.width, B, |at| {
-            between();
+            count(A * B);
             let tile = dots::<S, P, A, B>(simd, block, first, at);
             for i in 0..A {
                 let row = &mut self.values[(first + i) * self.width + at..][..B];

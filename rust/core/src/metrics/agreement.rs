@@ -28,7 +28,7 @@ impl Pass for ResidualPass {
         let mut residuals = Block::default();
         summarise(chunk, &[Cells::All], Route::Fastest, |_, batch, add| {
             residuals.reshape(batch.x.len(), 1);
-            let pairs = batch.y.column(0).iter().zip(batch.x.column(0));
+            let pairs = batch.y.column(0).iter().zip(batch.x.block().column(0));
             vectorised!(|_simd| residuals
                 .column_mut(0)
                 .iter_mut()

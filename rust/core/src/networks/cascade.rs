@@ -10,7 +10,7 @@ use crate::features::{Raw, Scratch};
 use crate::pass::Driver;
 use crate::predict::{Forward, Predict};
 use crate::regressor::{Curve, MAX_DEGREE, Regressor, Settings};
-use crate::rows::{Block, Folds};
+use crate::rows::{Folds, Piece};
 use crate::runtime;
 use crate::summary::{Gathered, Summary, summarise_all, summarise_splits};
 
@@ -107,7 +107,7 @@ impl Forward for Cascade {
         self.layers[self.layers.len() - 1].last_curve()
     }
 
-    fn predict_block(&self, x: &Block, scratch: &mut Scratch) {
+    fn predict_block(&self, x: &Piece, scratch: &mut Scratch) {
         let (last, earlier) = self.layers.split_last().expect("a cascade has a layer");
         last.predictor.apply(&mut next_input(
             &self.multipliers,

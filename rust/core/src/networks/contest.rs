@@ -10,7 +10,7 @@ use crate::features::Raw;
 use crate::pass::Driver;
 use crate::regressor::Fit;
 use crate::rows::Rows;
-use crate::search::{Judge, Scores, Search};
+use crate::search::{HeldOutModel, Judge, Scores, Search};
 use crate::summary::FoldSummaries;
 use crate::{reals, runtime};
 
@@ -21,9 +21,11 @@ const GROUP: usize = 12;
 /// The fewest groups that keep the threads evenly busy.
 const GROUPS_WANTED: usize = 8;
 
-const COPIED_VALUES: usize = 1_000_000;
-
 type Subset = Arc<[usize]>;
+/// A subset's scores and, unless every degree failed, its winner's model in each split.
+type Outcome = (Scores, Option<HeldOutModel<Raw>>);
+/// The same of a subset that did not fail.
+pub type Leader = (Scores, HeldOutModel<Raw>);
 
 /// One subset's place in the ranking.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -43,20 +45,25 @@ impl Candidate {
     }
 }
 
-/// A candidate with its place in the enumeration and, while it may yet be kept, all its scores.
+/// A candidate with its place in the enumeration and, while it may yet be kept, its scores and models.
 struct Entry {
     position: usize,
     loss: f64,
     candidate: Candidate,
-    scores: Option<Box<Scores>>,
+    leader: Option<Box<Leader>>,
 }
 
 impl Entry {
-    fn new(position: usize, combination: Subset, scores: Scores) -> Self {
+    fn new(position: usize, combination: Subset, (scores, model): Outcome) -> Self {
         let degree = scores.selected_degree();
         let candidate =
             Candidate { combination, degree, losses: scores.losses_of(degree.unwrap_or(1)).to_vec() };
-        Self { position, loss: candidate.mean_loss(), candidate, scores: degree.map(|_| Box::new(scores)) }
+        Self {
+            position,
+            loss: candidate.mean_loss(),
+            candidate,
+            leader: model.map(|model| Box::new((scores, model))),
+        }
     }
 }
 
@@ -86,24 +93,23 @@ impl Contest<'_> {
         })
     }
 
-    /// Each subset's scores, in two passes.
-    fn score(&self, driver: &impl Driver, subsets: &[Subset], places: &[Subset]) -> Result<Vec<Scores>> {
+    /// Each subset's outcome, in two passes.
+    fn score(&self, driver: &impl Driver, subsets: &[Subset], places: &[Subset]) -> Result<Vec<Outcome>> {
         let splits: Vec<_> = (0..self.search.folds.count()).map(Some).collect();
-        Ok(self.judge.score(driver, self.fit(driver, subsets, places, &splits)?)?.1)
+        let (fits, scores) = self.judge.score(driver, self.fit(driver, subsets, places, &splits)?)?;
+        let outcome = |((scores, fits), subset): ((Scores, _), &Subset)| {
+            let model = scores.selected_degree().map(|degree| HeldOutModel::new(fits, degree)).transpose()?;
+            Ok((scores, model.map(|model| model.reading(&Raw(Some(subset.clone()))))))
+        };
+        scores.into_iter().zip(fits.chunks(splits.len())).zip(subsets).map(outcome).collect()
     }
 
     /// The same for rows in memory. Each thread takes a few subsets from start to finish, so that
     /// their models stay in its cache, and reads only their columns where that is quicker.
-    fn score_in_groups(&self, rows: &Rows, subsets: &[Subset]) -> Result<Vec<Scores>> {
+    fn score_in_groups(&self, rows: &Rows, subsets: &[Subset]) -> Result<Vec<Outcome>> {
         let size =
             if subsets.len() < GROUPS_WANTED { GROUP } else { (subsets.len() / GROUPS_WANTED).min(GROUP) };
         let groups: Vec<_> = subsets.chunks(size).collect();
-        // Every group reads the table again, so a small one is worth turning into columns once.
-        let columns = (rows.count() * rows.width() <= COPIED_VALUES).then(|| rows.x.to_columns());
-        let rows = &Rows {
-            x: columns.as_ref().map_or(rows.x.clone(), |columns| columns.t().into()),
-            ..rows.clone()
-        };
         let cost = size * self.search.folds.count() * (40_000 + 60 * rows.count());
         let scores = runtime::map(groups.len(), cost, |i| {
             let columns: Vec<_> =
@@ -136,14 +142,14 @@ impl Contest<'_> {
         }
     }
 
-    /// All `count` subsets, best first, and the scores of the first `top_k` that did not fail.
+    /// All `count` subsets, best first, and the first `top_k` that did not fail.
     pub fn rank(
         &self,
         driver: &impl Driver,
         mut subsets: impl Iterator<Item = Subset>,
         count: usize,
         top_k: usize,
-    ) -> Result<(Vec<Candidate>, Vec<Scores>)> {
+    ) -> Result<(Vec<Candidate>, Vec<Leader>)> {
         let wave =
             (WAVE_MEMORY / (self.search.folds.count() * self.search.memory_per_fit(self.widest))).max(1);
         runtime::plan(2 * count.div_ceil(wave));
@@ -162,14 +168,14 @@ impl Contest<'_> {
             );
             self.sort(&mut leaders);
             others.extend(
-                leaders.drain(top_k.min(leaders.len())..).map(|entry| Entry { scores: None, ..entry }),
+                leaders.drain(top_k.min(leaders.len())..).map(|entry| Entry { leader: None, ..entry }),
             );
         }
         self.sort(&mut others);
-        let scores: Vec<_> = leaders.iter_mut().map_while(|entry| Some(*entry.scores.take()?)).collect();
-        if scores.is_empty() {
+        let kept: Vec<_> = leaders.iter_mut().map_while(|entry| Some(*entry.leader.take()?)).collect();
+        if kept.is_empty() {
             return Err(Scores::no_winner());
         }
-        Ok((leaders.into_iter().chain(others).map(|entry| entry.candidate).collect(), scores))
+        Ok((leaders.into_iter().chain(others).map(|entry| entry.candidate).collect(), kept))
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::features::{Features, Inputs, Scratch};
 use crate::regressor::{Predictor, Settings};
-use crate::rows::Block;
+use crate::rows::{Block, Piece};
 use crate::simd::vectorised;
 use crate::summary::{Frame, Summary};
 
@@ -38,11 +38,15 @@ fn raise(multipliers: &[f64], x: &Block, exponent: usize, watch: bool, scratch: 
 pub fn next_input<'a, 'm>(
     multipliers: &[f64],
     layers: impl ExactSizeIterator<Item = &'m Predictor>,
-    x: &'a Block,
+    x: &'a Piece,
     scratch: &'a mut Scratch,
 ) -> Inputs<'a> {
     let count = layers.len();
     scratch.lanes.start(x.len());
+    if count == 0 {
+        return Inputs { columns: x.columns(None), lanes: scratch.lanes.get(), anchored: false };
+    }
+    let x = x.block();
     for (index, layer) in layers.enumerate() {
         let columns = if index == 0 { x } else { &scratch.built };
         layer.apply(&mut Inputs { columns: columns.into(), lanes: scratch.lanes.get(), anchored: false });
@@ -53,8 +57,7 @@ pub fn next_input<'a, 'm>(
         scratch.built.column_mut(0).copy_from_slice(scratch.lanes.get().value);
         raise(multipliers, x, index + 2, scratch.watch_underflow && index + 1 == count, scratch);
     }
-    let columns = if count == 0 { x } else { &scratch.built };
-    Inputs { columns: columns.into(), lanes: scratch.lanes.get(), anchored: count > 0 }
+    Inputs { columns: (&scratch.built).into(), lanes: scratch.lanes.get(), anchored: true }
 }
 
 /// The layers fitted so far to some training rows, as the features of the next one.
@@ -84,7 +87,7 @@ impl Prefix {
 }
 
 impl Features for Prefix {
-    fn build<'a>(&'a self, x: &'a Block, _: usize, scratch: &'a mut Scratch) -> Inputs<'a> {
+    fn build<'a>(&'a self, x: &'a Piece, _: usize, scratch: &'a mut Scratch) -> Inputs<'a> {
         next_input(&self.multipliers, self.layers.iter().map(|layer| &**layer), x, scratch)
     }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, ensure};
 use crate::features::{Features, Inputs, Raw, Scratch};
-use crate::rows::{Block, Rows};
+use crate::rows::{Piece, Rows};
 use crate::search::{HeldOutModel, RegressorSearch, Search};
 
 /// The values rebuilt for each block, where nothing per row can be kept. The folds must be a
@@ -16,7 +16,7 @@ use crate::search::{HeldOutModel, RegressorSearch, Search};
 pub struct HeldOutColumns(pub(super) Arc<[HeldOutModel<Raw>]>);
 
 impl Features for HeldOutColumns {
-    fn build<'a>(&'a self, x: &'a Block, cell: usize, scratch: &'a mut Scratch) -> Inputs<'a> {
+    fn build<'a>(&'a self, x: &'a Piece, cell: usize, scratch: &'a mut Scratch) -> Inputs<'a> {
         let mut built = std::mem::take(&mut scratch.built);
         built.reshape(x.len(), self.0.len());
         for (j, model) in self.0.iter().enumerate() {

@@ -10,10 +10,13 @@ use crate::features::{Inputs, Raw, Scratch};
 use crate::pass::Driver;
 use crate::predict::{Forward, Predict};
 use crate::regressor::Curve;
-use crate::rows::{Block, Columns, Rows};
+use crate::rows::{Columns, Piece, Rows};
 use crate::runtime;
-use crate::search::{HeldOutModel, Judge, RegressorSearch, Scoring, Search};
+use crate::search::{Judge, RegressorSearch, Scoring, Search};
 use crate::summary::FoldSummaries;
+
+/// Candidates read the table again and again, so one of up to this many values is turned into columns once.
+const COPIED_VALUES: usize = 1_000_000;
 
 /// A fitted combinatorial network.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -58,19 +61,39 @@ impl Stack {
             },
         )?;
         runtime::plan(3 + RegressorSearch::PASSES);
+        let is_worth_copying = |rows: &&Rows| {
+            !rows.x.is_column_major() && (1..=COPIED_VALUES).contains(&rows.count().saturating_mul(width))
+        };
+        match driver.in_memory().filter(is_worth_copying) {
+            Some(rows) => {
+                let columns = rows.x.to_block();
+                Self::fit_checked(
+                    &Rows { x: columns.view(rows.count()).into(), ..rows.clone() },
+                    combinations,
+                    count,
+                    search,
+                )
+            }
+            None => Self::fit_checked(driver, combinations, count, search),
+        }
+    }
 
+    fn fit_checked(
+        driver: &impl Driver,
+        combinations: &Combinations,
+        count: usize,
+        search: &Search,
+    ) -> Result<(Self, Option<StackHeldOut>)> {
+        let (width, top_k) = (driver.width(), combinations.top_k);
         let table = FoldSummaries::new(driver, search.folds, &Raw::ALL)?;
         let judge = Judge::new(&table, search)?;
         let contest = Contest { table: &table, judge: &judge, search, widest: combinations.max_size };
-        let (ranking, scores) = contest.rank(driver, combinations.of(width), count, top_k)?;
+        let (ranking, leaders) = contest.rank(driver, combinations.of(width), count, top_k)?;
+        let (scores, models): (Vec<_>, Vec<_>) = leaders.into_iter().unzip();
 
-        // Fitting the few winners again is cheaper than keeping every candidate's models until they lose.
         let kept: Vec<_> =
             ranking[..scores.len()].iter().map(|candidate| candidate.combination.clone()).collect();
-        let fits = contest.fit(driver, &kept, &kept, &search.splits_then_all())?;
-        let (fold_fits, on_all_rows): (Vec<_>, Vec<_>) =
-            fits.into_iter().partition(|fit| fit.split.is_some());
-        let models = HeldOutModel::of_winners(&fold_fits, &scores)?;
+        let on_all_rows = contest.fit(driver, &kept, &kept, &[None])?;
         let columns = HeldOutColumns(models.clone().into());
         let (selected, first_level) =
             RegressorSearch::finish(driver, search, &judge, models, on_all_rows, scores)?;
@@ -130,12 +153,13 @@ impl Forward for Stack {
         self.second_level.regressor.last_curve()
     }
 
-    fn predict_block(&self, x: &Block, scratch: &mut Scratch) {
+    fn predict_block(&self, x: &Piece, scratch: &mut Scratch) {
+        let x = x.block();
         scratch.lanes.start(x.len());
         scratch.built.reshape(x.len(), self.selected.len());
         for (index, (search, candidate)) in self.selected.iter().zip(&self.ranking).enumerate() {
             let (predictor, columns) =
-                (&search.regressor.predictor, Columns { block: x, picked: Some(&candidate.combination) });
+                (&search.regressor.predictor, Columns::of_block(x, Some(&candidate.combination)));
             let mut inputs = Inputs { columns, lanes: scratch.lanes.get(), anchored: false };
             predictor.apply(&mut inputs);
             if index == 0 {

@@ -122,7 +122,7 @@ impl Start {
             &[Cells::All],
             Route::Fastest,
             |_, batch, add| {
-                warp_block(&design.warps, &batch.x, &mut inputs);
+                warp_block(&design.warps, batch.x.block(), &mut inputs);
                 add((&inputs).into());
             },
         )?

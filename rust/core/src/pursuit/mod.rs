@@ -220,7 +220,7 @@ impl Pursuit {
         let (rows, mut work, mut sizes) = (sample.rows(), Workspace::default(), vec![0.0; self.width]);
         let mut reaches = vec![[f64::INFINITY, f64::NEG_INFINITY]; self.terms.len()];
         Chunk::new(&rows, &Folds::WHOLE, 0..rows.count()).sweep(&[Cells::All], |_, batch| {
-            self.forward::<true>(&batch.x, &mut work);
+            self.forward::<true>(batch.x.block(), &mut work);
             for (j, warp) in self.warps.iter().enumerate() {
                 sizes[warp.column] += work
                     .slopes

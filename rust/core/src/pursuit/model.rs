@@ -129,7 +129,8 @@ impl Pursuit {
             2 * self.row_cost(),
             self.width,
             out,
-            |block, work: &mut Workspace, out, notes| {
+            |piece, work: &mut Workspace, out, notes| {
+                let block = piece.block();
                 self.forward::<true>(block, work);
                 out.fill(0.0);
                 for (j, warp) in self.warps.iter().enumerate() {
@@ -207,7 +208,8 @@ impl Predict for Pursuit {
     }
 
     fn predict_into(&self, x: &Table, out: &mut [f64]) -> Result<Notes> {
-        map_rows(x, self.width, self.row_cost(), 1, out, |block, work: &mut Workspace, out, notes| {
+        map_rows(x, self.width, self.row_cost(), 1, out, |piece, work: &mut Workspace, out, notes| {
+            let block = piece.block();
             self.forward::<false>(block, work);
             for (out, &raw) in out.iter_mut().zip(work.value.column(0)) {
                 *out = self.bounded(raw);

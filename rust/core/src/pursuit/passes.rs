@@ -9,8 +9,8 @@ use super::warp::{Warp, warp_block};
 use crate::error::Result;
 use crate::linalg::{CrossProducts, column_dots};
 use crate::pass::Pass;
+use crate::rows::sample_rows;
 use crate::rows::{BLOCK_ROWS, Batch, Block, Cells, Chunk};
-use crate::search::sample_rows;
 use crate::simd::vectorised;
 
 /// Copies one row of every `stretch`, as `[x, y, weight]`, unless its weight is 0.
@@ -68,7 +68,7 @@ pub struct Linearised {
 
 impl Linearised {
     pub fn load(&mut self, design: &Design, batch: &Batch) {
-        warp_block(&design.warps, &batch.x, &mut self.inputs);
+        warp_block(&design.warps, batch.x.block(), &mut self.inputs);
         self.sides.reshape(batch.x.len(), 2);
         design.target.apply(batch.y.column(0), self.sides.column_mut(1));
         vectorised!(|_simd| self
@@ -170,7 +170,7 @@ impl Pass for CurvaturePass<'_> {
             block.load(self.design, batch);
             block.at(self.design, self.parameters);
             if !self.single {
-                return products.absorb(&block.columns, || ());
+                return products.absorb(&block.columns, |_| ());
             }
             pack(&block.columns, half, &mut packed);
             half ^= 1;

@@ -2,23 +2,28 @@
 
 mod curve;
 mod latent;
+mod moments;
 mod powers;
 mod report;
+mod stage_one;
+mod stage_two;
 
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use curve::{BAND_MARGIN, Curve};
-pub(crate) use latent::{Latent, LinearStage};
+pub(crate) use curve::{Curve, clamp};
+pub(crate) use latent::Latent;
 pub(crate) use powers::PowerPass;
 pub use report::{Report, Spectrum};
+pub(crate) use stage_one::LinearStage;
+pub(crate) use stage_two::BAND_MARGIN;
 
 use crate::error::{Error, Result, check_count, check_non_negative};
 use crate::features::{Features, Inputs, Raw, Scratch};
 use crate::pass::Driver;
 use crate::predict::{Forward, Predict};
-use crate::rows::{Block, Folds};
+use crate::rows::{Folds, Piece};
 use crate::runtime;
 use crate::summary::{Summary, summarise_all};
 
@@ -131,7 +136,7 @@ impl<F: Features> Fit<F> {
         let mut fits = pass.fits;
         let curves = runtime::map(fits.len(), 40_000 + 8 * degrees.end().pow(3), |i| match &summaries[i] {
             Some(powers) => {
-                curve::CurveProblem::new(powers, &fits[i].stage, settings).curves(degrees.clone())
+                stage_two::CurveProblem::new(powers, &fits[i].stage, settings).curves(degrees.clone())
             }
             None => Ok(degrees.clone().map(|_| None).collect()),
         });
@@ -230,7 +235,7 @@ impl Forward for Regressor {
         &self.predictor.curve
     }
 
-    fn predict_block(&self, x: &Block, scratch: &mut Scratch) {
+    fn predict_block(&self, x: &Piece, scratch: &mut Scratch) {
         self.predictor.apply(&mut Raw::ALL.build(x, 0, scratch));
     }
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use ndarray::Array2;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::curve::{CurveProblem, change_of_variable};
+use super::stage_two::{CurveProblem, change_of_variable};
 use super::{Curve, LinearStage, Settings};
 use crate::error::{Error, Result};
 use crate::linalg::singular_values;

@@ -1,11 +1,17 @@
 //! A few hundred rows as float64 columns: the form that every kernel reads.
 
 use bytemuck::{Pod, Zeroable};
+use ndarray::{ArrayView2, ShapeBuilder};
 
 use crate::simd::{LANES, all_finite};
 
 /// Rows per block: enough to amortise a reduction, few enough to stay near the first-level cache.
 pub const BLOCK_ROWS: usize = 256;
+
+/// Rows per block for a pass whose jobs each read `width` columns. Few columns leave room for more.
+pub fn block_rows_for(width: usize) -> usize {
+    BLOCK_ROWS * (16 / width.max(1)).clamp(1, 4)
+}
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -75,8 +81,13 @@ impl Block {
         (&mut before[write * self.stride..][..self.len], &after[..self.len])
     }
 
+    /// The first `rows` rows.
+    pub fn view(&self, rows: usize) -> ArrayView2<'_, f64> {
+        let shape = (rows.min(self.len), self.width).strides((1, self.stride));
+        ArrayView2::from_shape(shape, bytemuck::cast_slice(&self.lines)).expect("the block holds its columns")
+    }
+
     /// All the memory, and the distance between columns in it.
-    #[cfg(target_arch = "x86_64")]
     pub fn storage(&mut self) -> (&mut [f64], usize) {
         (&mut bytemuck::cast_slice_mut(&mut self.lines)[..self.width * self.stride], self.stride)
     }
@@ -97,30 +108,5 @@ impl Block {
             let column = self.column_mut(j);
             column[to] = column[from];
         }
-    }
-}
-
-/// The columns of a block that a model reads: all of them, or those picked.
-#[derive(Clone, Copy)]
-pub struct Columns<'a> {
-    pub block: &'a Block,
-    pub picked: Option<&'a [usize]>,
-}
-
-impl<'a> Columns<'a> {
-    #[inline(always)]
-    pub fn width(&self) -> usize {
-        self.picked.map_or(self.block.width, <[usize]>::len)
-    }
-
-    #[inline(always)]
-    pub fn get(&self, j: usize) -> &'a [f64] {
-        self.block.column(self.picked.map_or(j, |picked| picked[j]))
-    }
-}
-
-impl<'a> From<&'a Block> for Columns<'a> {
-    fn from(block: &'a Block) -> Self {
-        Self { block, picked: None }
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::picks::{pick, scramble};
 use crate::error::{Error, Result, ensure};
 use crate::simd::vectorised;
 
@@ -51,20 +52,6 @@ impl Cells {
 pub enum Members<'a> {
     Run(Range<usize>),
     List(Cow<'a, [usize]>),
-}
-
-/// SplitMix64's output function: a fixed, well-mixed bijection.
-#[inline(always)]
-pub fn scramble(value: u64) -> u64 {
-    let value = value.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let value = (value ^ (value >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let value = (value ^ (value >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    value ^ (value >> 31)
-}
-
-/// A number below `count` that is fixed by `key`, and evenly spread.
-pub fn pick(key: u64, count: usize) -> usize {
-    ((u128::from(scramble(key)) * count as u128) >> 64) as usize
 }
 
 impl Folds {

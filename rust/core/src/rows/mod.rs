@@ -2,15 +2,22 @@
 
 mod block;
 mod chunk;
+mod columns;
+mod fingerprint;
 mod folds;
+mod picks;
+mod piece;
 mod table;
+mod training;
 #[cfg(target_arch = "x86_64")]
 mod transpose;
 
-pub(crate) use block::{BLOCK_ROWS, Block, Columns};
+pub(crate) use block::{BLOCK_ROWS, Block, block_rows_for};
 pub(crate) use chunk::{Batch, Chunk};
-pub use chunk::{Rows, check_weights};
+pub(crate) use columns::{Columns, Held, Sink};
+pub(crate) use folds::Cells;
 pub use folds::Folds;
-pub(crate) use folds::{Cells, pick, scramble};
-pub(crate) use table::Picks;
+pub(crate) use picks::{Picks, sample_rows, scramble};
+pub(crate) use piece::Piece;
 pub use table::{Column, Kind, Table};
+pub use training::{Rows, check_weights};

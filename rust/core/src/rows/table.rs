@@ -2,12 +2,13 @@
 
 use std::marker::PhantomData;
 
-use ndarray::{Array2, ArrayView1, ArrayView2};
+use ndarray::{ArrayView1, ArrayView2};
 
+use super::columns::Store;
 use super::folds::largest;
-use super::{BLOCK_ROWS, Block};
+use super::{BLOCK_ROWS, Block, Picks, Sink};
 use crate::error::{ColumnLabel, Error, Result};
-use crate::simd::{prefetch, vectorised};
+use crate::simd::{BYTES_AHEAD, prefetch, vectorised};
 
 /// A machine type, in native byte order.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -52,6 +53,12 @@ pub struct Column {
 }
 
 impl Column {
+    fn is_slice(&self) -> bool {
+        self.kind == Kind::F64
+            && self.stride == size_of::<f64>() as isize
+            && self.start.cast::<f64>().is_aligned()
+    }
+
     #[inline(always)]
     pub(super) fn address(&self, row: usize) -> *const u8 {
         self.start.wrapping_offset((row as isize).wrapping_mul(self.stride))
@@ -69,6 +76,8 @@ enum Layout {
 pub struct Table<'a> {
     rows: usize,
     layout: Layout,
+    /// Whether every column is an aligned run of float64 values.
+    column_major: bool,
     memory: PhantomData<&'a [u8]>,
 }
 
@@ -77,49 +86,14 @@ unsafe impl Send for Table<'_> {}
 // SAFETY: as above.
 unsafe impl Sync for Table<'_> {}
 
-/// The rows of one block.
-#[derive(Debug, Clone, Copy)]
-pub enum Picks<'a> {
-    Run {
-        start: usize,
-        len: usize,
-    },
-    /// Any rows, and the first of as many consecutive rows that will be wanted soon.
-    List {
-        rows: &'a [usize],
-        ahead: usize,
-    },
-}
-
-impl<'a> Picks<'a> {
-    pub fn list(rows: &'a [usize]) -> Self {
-        Self::List { rows, ahead: rows[0] }
-    }
-
-    #[inline(always)]
-    pub fn len(&self) -> usize {
-        match self {
-            Self::Run { len, .. } => *len,
-            Self::List { rows, .. } => rows.len(),
-        }
-    }
-
-    #[inline(always)]
-    pub fn row(&self, i: usize) -> usize {
-        match self {
-            Self::Run { start, .. } => start + i,
-            Self::List { rows, .. } => rows[i],
-        }
-    }
-}
-
 impl<'a> Table<'a> {
     /// A table of `width` columns like `first`, each `step` bytes after the last.
     ///
     /// # Safety
     /// Every cell so described must be readable, and not written, for `'a`. It need not be aligned.
     pub unsafe fn from_matrix(rows: usize, width: usize, first: Column, step: isize) -> Self {
-        Self { rows, layout: Layout::Matrix { first, width, step }, memory: PhantomData }
+        let column_major = first.is_slice() && step % size_of::<f64>() as isize == 0;
+        Self { rows, layout: Layout::Matrix { first, width, step }, column_major, memory: PhantomData }
     }
 
     /// A table whose columns lie apart, as in a data frame.
@@ -127,7 +101,8 @@ impl<'a> Table<'a> {
     /// # Safety
     /// `rows` cells of every column must be readable, and not written, for `'a`.
     pub unsafe fn from_columns(rows: usize, columns: Vec<Column>) -> Self {
-        Self { rows, layout: Layout::Separate(columns), memory: PhantomData }
+        let column_major = columns.iter().all(Column::is_slice);
+        Self { rows, layout: Layout::Separate(columns), column_major, memory: PhantomData }
     }
 
     fn from_view<T>(view: ArrayView2<'a, T>, kind: Kind) -> Self {
@@ -170,30 +145,74 @@ impl<'a> Table<'a> {
         (!by_rows || 4 * columns.len() < self.width()).then_some(Self { layout, ..*self })
     }
 
-    /// The addresses of the next block after `picks`, where rows are in C order; otherwise none.
-    pub(crate) fn memory_after(&self, picks: Picks) -> (usize, usize) {
-        match (&self.layout, picks) {
-            (&Layout::Matrix { first, width, step }, Picks::Run { start, len })
-                if step > 0 && first.stride <= 2 * step * width as isize && first.stride > step =>
-            {
-                let end = self.rows.min(start + len + BLOCK_ROWS);
-                (first.address(end.min(start + len + 64)) as usize, first.address(end) as usize)
-            }
-            _ => (0, 0),
+    pub(crate) fn is_column_major(&self) -> bool {
+        self.column_major
+    }
+
+    /// A whole column of a column-major table.
+    #[inline(always)]
+    pub(super) fn slice(&self, j: usize) -> &[f64] {
+        assert!(self.column_major && self.rows > 0);
+        // SAFETY: the column's cells are aligned float64 values side by side, and the constructor's
+        // promise covers them.
+        unsafe { std::slice::from_raw_parts(self.column(j).start.cast(), self.rows) }
+    }
+
+    /// Whether each row is a run of floats, which this processor can transpose.
+    pub(super) fn is_row_major(&self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if let Layout::Matrix { first, width: 2.., step } = self.layout {
+            return matches!((first.kind, step), (Kind::F64, 8) | (Kind::F32, 4))
+                && super::transpose::is_available();
+        }
+        false
+    }
+
+    fn assert_holds(&self, picks: Picks) {
+        assert!(match picks {
+            Picks::Run { start, len } => len > 0 && start < self.rows && len <= self.rows - start,
+            Picks::List { rows, .. } => !rows.is_empty() && largest(rows) < self.rows,
+        });
+    }
+
+    /// Gives `sink` some rows of a row-major table.
+    pub(super) fn pour_rows(&self, picks: Picks, _sink: impl Sink) {
+        assert!(self.is_row_major());
+        self.assert_holds(picks);
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: the layout and the rows were checked above.
+        unsafe {
+            super::transpose::pour(self.column(0), self.width(), picks, _sink);
         }
     }
 
-    /// A float64 copy, with one row for each of this table's columns.
-    pub(crate) fn to_columns(&self) -> Array2<f64> {
-        let (mut values, mut block) = (vec![0.0; self.width() * self.rows], Block::default());
-        for start in (0..self.rows).step_by(BLOCK_ROWS) {
-            let len = BLOCK_ROWS.min(self.rows - start);
-            self.load(Picks::Run { start, len }, &mut block);
-            for j in 0..self.width() {
-                values[j * self.rows + start..][..len].copy_from_slice(&block.column(j)[..len]);
+    /// Asks for a part of as many rows as `picks` holds, which follow those.
+    #[inline(always)]
+    pub(super) fn prefetch_after(&self, picks: Picks, [from, to]: [f64; 2]) {
+        let Picks::Run { start, len } = picks else { return };
+        let (start, len) = (start + len, len.min(self.rows - start - len));
+        let part = |whole: usize| (from * whole as f64) as usize..(to * whole as f64) as usize;
+        match self.layout {
+            Layout::Matrix { first, width, step } if step > 0 && first.stride > step => {
+                if first.stride <= 2 * step * width as isize {
+                    // The transposition has asked for the first of them.
+                    let bytes = part((len * first.stride as usize).saturating_sub(BYTES_AHEAD));
+                    prefetch(first.address(start).wrapping_add(BYTES_AHEAD + bytes.start), bytes.len());
+                }
+            }
+            _ => {
+                for column in part(self.width()).map(|j| self.column(j)) {
+                    prefetch(column.address(start), len * column.stride.clamp(0, 8) as usize);
+                }
             }
         }
-        Array2::from_shape_vec((self.width(), self.rows), values).expect("whole columns")
+    }
+
+    /// The whole table as one block.
+    pub(crate) fn to_block(&self) -> Block {
+        let mut block = Block::default();
+        self.load(Picks::Run { start: 0, len: self.rows }, &mut block);
+        block
     }
 
     /// One cell.
@@ -209,19 +228,11 @@ impl<'a> Table<'a> {
     #[allow(clippy::unnecessary_cast)]
     pub(crate) fn load(&self, picks: Picks, block: &mut Block) {
         let count = picks.len();
-        assert!(count > 0);
-        assert!(match picks {
-            Picks::Run { start, len } => start < self.rows && len <= self.rows - start,
-            Picks::List { rows, .. } => largest(rows) < self.rows,
-        });
         block.reshape(count, self.width());
-        #[cfg(target_arch = "x86_64")]
-        if let Layout::Matrix { first, width: 2.., step } = self.layout
-            // SAFETY: the rows were checked above, and the block has the table's width.
-            && unsafe { super::transpose::load_row_major(first, step, picks, block) }
-        {
-            return;
+        if self.is_row_major() {
+            return self.pour_rows(picks, Store::new(block));
         }
+        self.assert_holds(picks);
         vectorised!(|_simd| for j in 0..self.width() {
             let column = self.column(j);
             let (values, padding) = block.column_mut(j).split_at_mut(count);
@@ -254,11 +265,10 @@ impl<'a> Table<'a> {
     /// Fails at the first NaN or infinity. `input` names the table in the message.
     pub fn require_finite(&self, input: &str) -> Result<()> {
         let mut block = Block::default();
-        for start in (0..self.rows).step_by(BLOCK_ROWS) {
-            let len = BLOCK_ROWS.min(self.rows - start);
-            self.load(Picks::Run { start, len }, &mut block);
+        for picks in Picks::blocks(0..self.rows, BLOCK_ROWS) {
+            self.load(picks, &mut block);
             if !block.is_finite() {
-                self.check_finite(input, start..start + len)?;
+                self.check_finite(input, picks.span())?;
             }
         }
         Ok(())

@@ -1,45 +1,55 @@
-//! Turns rows in C order into columns, four by four in registers. pulp has no portable transpose.
+//! Turns rows in C order into columns, four at a time in registers. pulp has no portable transpose.
 
 use std::arch::x86_64::*;
 
-use pulp::Arch;
+use pulp::x86::{V3, V4};
+use pulp::{Arch, Simd, cast};
 
-use super::{Block, Column, Kind, Picks};
-use crate::simd::{ARCH, prefetch};
+use super::columns::pour_tile;
+use super::{Column, Kind, Picks, Sink};
+use crate::simd::{ARCH, BYTES_AHEAD, LANES, once, prefetch, prefetch_near};
 
-/// How far ahead of the reads memory is asked for. The processor alone does not keep enough in flight.
-const ROWS_AHEAD: usize = 64;
+/// The most rows that go through all their columns before the next ones start.
+const STRIP: usize = 32;
 
-/// Fills `block` and returns true, if the rows are contiguous floats and the processor has AVX2.
-///
-/// # Safety
-/// `block.width()` cells, `step` bytes apart, must be readable in every picked row of `first`.
-pub unsafe fn load_row_major(first: Column, step: isize, picks: Picks, block: &mut Block) -> bool {
-    if !matches!(*ARCH, Arch::V3(_) | Arch::V4(_)) {
-        return false;
-    }
-    // SAFETY: both instruction sets include AVX2, and the caller vouches for the rows.
-    unsafe {
-        match (first.kind, step) {
-            (Kind::F64, 8) => transpose::<8>(first, picks, block),
-            (Kind::F32, 4) => transpose::<4>(first, picks, block),
-            _ => return false,
-        }
-    }
-    true
+/// Whether the processor has the instructions.
+pub fn is_available() -> bool {
+    matches!(*ARCH, Arch::V3(_) | Arch::V4(_))
 }
 
-/// The first `count` (1 to 4) floats of `BYTES` bytes each at `from`.
+/// Gives `sink` the picked rows, of which the last is repeated up to a multiple of [`LANES`].
 ///
 /// # Safety
-/// Those floats must be readable. Nothing beyond them is touched.
-#[inline]
-#[target_feature(enable = "avx2")]
-unsafe fn read<const BYTES: usize>(from: *const u8, count: usize) -> __m256d {
-    let wanted = _mm_cmpgt_epi32(_mm_set1_epi32(count as i32), _mm_setr_epi32(0, 1, 2, 3));
+/// In every picked row of `first`, `width` floats of its kind must be readable side by side.
+pub unsafe fn pour(first: Column, width: usize, picks: Picks, sink: impl Sink) {
+    macro_rules! with {
+        ($simd:ident, $bytes:literal) => {
+            $simd.vectorize(once(
+                #[inline(always)]
+                // SAFETY: the caller's promise.
+                || unsafe { pour_with::<_, $bytes>($simd, first, width, picks, sink) },
+            ))
+        };
+    }
+    match (*ARCH, first.kind) {
+        (Arch::V4(simd), Kind::F64) => with!(simd, 8),
+        (Arch::V4(simd), Kind::F32) => with!(simd, 4),
+        (Arch::V3(simd), Kind::F64) => with!(simd, 8),
+        (Arch::V3(simd), Kind::F32) => with!(simd, 4),
+        _ => unreachable!("only floats are transposed, and only where `is_available`"),
+    }
+}
+
+/// The first `N` (1 to 4) floats of `BYTES` bytes each at `from`.
+///
+/// # Safety
+/// Those floats must be readable, and the processor must have AVX2. Nothing beyond them is touched.
+#[inline(always)]
+unsafe fn read<const BYTES: usize, const N: usize>(from: *const u8) -> __m256d {
     // SAFETY: these loads need no alignment, and a masked one reads only the wanted lanes.
     unsafe {
-        match (BYTES, count) {
+        let wanted = _mm_cmpgt_epi32(_mm_set1_epi32(N as i32), _mm_setr_epi32(0, 1, 2, 3));
+        match (BYTES, N) {
             (8, 4) => _mm256_loadu_pd(from.cast()),
             (8, _) => _mm256_maskload_pd(from.cast(), _mm256_cvtepi32_epi64(wanted)),
             (_, 4) => _mm256_cvtps_pd(_mm_loadu_ps(from.cast())),
@@ -48,65 +58,126 @@ unsafe fn read<const BYTES: usize>(from: *const u8, count: usize) -> __m256d {
     }
 }
 
-/// Columns `j..j + count` of four rows.
+trait Transpose: Simd {
+    /// Four columns of one vector's rows. `row(i)` must be `#[inline(always)]`.
+    fn transpose(self, row: impl Fn(usize) -> __m256d) -> [Self::f64s; 4];
+}
+
+impl Transpose for V3 {
+    #[inline(always)]
+    fn transpose(self, row: impl Fn(usize) -> __m256d) -> [Self::f64s; 4] {
+        let (avx, [a, b, c, d]) = (self.avx, [row(0), row(1), row(2), row(3)]);
+        let (even_ab, odd_ab) = (avx._mm256_unpacklo_pd(a, b), avx._mm256_unpackhi_pd(a, b));
+        let (even_cd, odd_cd) = (avx._mm256_unpacklo_pd(c, d), avx._mm256_unpackhi_pd(c, d));
+        cast([
+            avx._mm256_permute2f128_pd::<0x20>(even_ab, even_cd),
+            avx._mm256_permute2f128_pd::<0x20>(odd_ab, odd_cd),
+            avx._mm256_permute2f128_pd::<0x31>(even_ab, even_cd),
+            avx._mm256_permute2f128_pd::<0x31>(odd_ab, odd_cd),
+        ])
+    }
+}
+
+impl Transpose for V4 {
+    #[inline(always)]
+    fn transpose(self, row: impl Fn(usize) -> __m256d) -> [Self::f64s; 4] {
+        let avx = self.avx512f;
+        let a = avx._mm512_insertf64x4::<1>(avx._mm512_castpd256_pd512(row(0)), row(2));
+        let b = avx._mm512_insertf64x4::<1>(avx._mm512_castpd256_pd512(row(1)), row(3));
+        let c = avx._mm512_insertf64x4::<1>(avx._mm512_castpd256_pd512(row(4)), row(6));
+        let d = avx._mm512_insertf64x4::<1>(avx._mm512_castpd256_pd512(row(5)), row(7));
+        let (even_ab, odd_ab) = (avx._mm512_unpacklo_pd(a, b), avx._mm512_unpackhi_pd(a, b));
+        let (even_cd, odd_cd) = (avx._mm512_unpacklo_pd(c, d), avx._mm512_unpackhi_pd(c, d));
+        cast([
+            avx._mm512_shuffle_f64x2::<0x88>(even_ab, even_cd),
+            avx._mm512_shuffle_f64x2::<0x88>(odd_ab, odd_cd),
+            avx._mm512_shuffle_f64x2::<0xdd>(even_ab, even_cd),
+            avx._mm512_shuffle_f64x2::<0xdd>(odd_ab, odd_cd),
+        ])
+    }
+}
+
+/// Pours `N` columns from `j` of `rows`, the first of which is row `top` of the piece. Meanwhile it asks
+/// for as much memory from `ahead`: the processor alone does not keep enough in flight.
 ///
 /// # Safety
 /// Those cells must be readable.
-#[inline]
-#[target_feature(enable = "avx2")]
-unsafe fn tile<const BYTES: usize>(rows: &[*const u8], j: usize, count: usize) -> [__m256d; 4] {
-    // SAFETY: the caller's promise.
-    let at = |i: usize| unsafe { read::<BYTES>(rows[i].add(j * BYTES), count) };
-    let (a, b, c, d) = (at(0), at(1), at(2), at(3));
-    let (even_ab, odd_ab) = (_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b));
-    let (even_cd, odd_cd) = (_mm256_unpacklo_pd(c, d), _mm256_unpackhi_pd(c, d));
-    [
-        _mm256_permute2f128_pd::<0x20>(even_ab, even_cd),
-        _mm256_permute2f128_pd::<0x20>(odd_ab, odd_cd),
-        _mm256_permute2f128_pd::<0x31>(even_ab, even_cd),
-        _mm256_permute2f128_pd::<0x31>(odd_ab, odd_cd),
-    ]
+#[inline(always)]
+unsafe fn pour_columns<S: Transpose, const BYTES: usize, const N: usize>(
+    simd: S,
+    sink: &mut impl Sink,
+    (rows, top): (&[*const u8], usize),
+    j: usize,
+    ahead: *const u8,
+) {
+    let (lanes, start) = (S::F64_LANES, top / S::F64_LANES);
+    pour_tile::<S, N>(
+        simd,
+        sink,
+        j,
+        start..start + rows.len() / lanes,
+        #[inline(always)]
+        |at| {
+            let bytes = lanes * N * BYTES;
+            for line in 0..bytes.div_ceil(64) {
+                prefetch_near(ahead.wrapping_add((at - start) * bytes + 64 * line));
+            }
+            let rows = &rows[(at - start) * lanes..][..lanes];
+            let columns = simd.transpose(
+                #[inline(always)]
+                // SAFETY: the caller's promise, and both instruction sets include AVX2.
+                |i| unsafe { read::<BYTES, N>(rows[i].add(j * BYTES)) },
+            );
+            *columns.first_chunk().expect("at most four columns")
+        },
+    );
 }
 
 /// # Safety
-/// As for [`load_row_major`].
-#[target_feature(enable = "avx2")]
-unsafe fn transpose<const BYTES: usize>(first: Column, picks: Picks, block: &mut Block) {
-    let (len, width, last) = (block.len(), block.width(), picks.len() - 1);
-    let (storage, stride) = block.storage();
-    let out = storage.as_mut_ptr();
-    let ahead = match picks {
-        Picks::Run { start, .. } => start + ROWS_AHEAD,
-        Picks::List { ahead, .. } => ahead,
-    };
+/// As for [`pour`].
+#[inline(always)]
+unsafe fn pour_with<S: Transpose, const BYTES: usize>(
+    simd: S,
+    first: Column,
+    width: usize,
+    picks: Picks,
+    mut sink: impl Sink,
+) {
+    let (count, row_bytes) = (picks.len(), width * BYTES);
+    let height = (BYTES_AHEAD / row_bytes / LANES * LANES).clamp(LANES, STRIP);
+    let (padded, mut addresses) = (count.next_multiple_of(LANES), [first.start; STRIP]);
     // Rows may have a few other columns between them, as in a slice of a wider table.
-    let prefetched =
-        Some(8 * first.stride.max(0) as usize).filter(|&bytes| bytes <= 16 * width * BYTES).unwrap_or(0);
-    for i in (0..len).step_by(8) {
-        let mut rows = [first.start; 8];
-        for (k, row) in rows.iter_mut().enumerate() {
-            *row = first.address(picks.row(last.min(i + k)));
-        }
-        prefetch(first.address(ahead + i), prefetched);
-        let copy = |j: usize, count: usize| {
-            // SAFETY: columns `j..j + count` exist in the rows and in the block, whose columns are
-            // `len` long, a multiple of 8.
-            unsafe {
-                let (upper, lower) =
-                    (tile::<BYTES>(&rows[..4], j, count), tile::<BYTES>(&rows[4..], j, count));
-                for k in 0..4 {
-                    if k < count {
-                        _mm256_storeu_pd(out.add((j + k) * stride + i), upper[k]);
-                        _mm256_storeu_pd(out.add((j + k) * stride + i + 4), lower[k]);
-                    }
+    let stride = Some(first.stride as usize).filter(|&stride| stride <= 2 * row_bytes).unwrap_or(0);
+    for top in (0..padded).step_by(height) {
+        let rows = &mut addresses[..height.min(padded - top)];
+        let (mut ahead, step) = (first.address(picks.row(top)), rows.len() * stride / width);
+        match picks {
+            Picks::Run { start, .. } => {
+                for (i, row) in rows.iter_mut().enumerate() {
+                    *row = first.address(start + (top + i).min(count - 1));
                 }
+                ahead = ahead.wrapping_add(BYTES_AHEAD.max(height * stride));
             }
-        };
-        for j in 0..width / 4 {
-            copy(4 * j, 4);
+            Picks::List { rows: list, ahead: later } => {
+                for (i, row) in rows.iter_mut().enumerate() {
+                    *row = first.address(list[(top + i).min(count - 1)]);
+                }
+                prefetch(first.address(later + top), rows.len() * stride);
+            }
         }
-        if width % 4 > 0 {
-            copy(width / 4 * 4, width % 4);
+        let (sink, strip, whole) = (&mut sink, (&*rows, top), width / 4 * 4);
+        // SAFETY: each address is of a picked row, and the columns end at `width`.
+        unsafe {
+            for j in (0..whole).step_by(4) {
+                pour_columns::<S, BYTES, 4>(simd, sink, strip, j, ahead.wrapping_add(j * step));
+            }
+            let ahead = ahead.wrapping_add(whole * step);
+            match width - whole {
+                3 => pour_columns::<S, BYTES, 3>(simd, sink, strip, whole, ahead),
+                2 => pour_columns::<S, BYTES, 2>(simd, sink, strip, whole, ahead),
+                1 => pour_columns::<S, BYTES, 1>(simd, sink, strip, whole, ahead),
+                _ => {}
+            }
         }
     }
 }

@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::residuals::{Sample, sampled_rows};
-use super::{Residuals, Scores};
+use super::Residuals;
+use super::residuals::SAMPLED_ROWS;
 use crate::error::{Error, Result};
 use crate::features::{Features, Inputs, Scratch};
 use crate::pass::{Driver, Pass};
 use crate::regressor::{Fit, Predictor};
-use crate::rows::{Block, Chunk, Folds, Picks};
+use crate::rows::{BLOCK_ROWS, Block, Chunk, Folds, Picks, Piece, sample_rows};
 use crate::runtime;
 
 /// One search's winner in every split.
@@ -26,17 +26,17 @@ impl<F: Features> HeldOutModel<F> {
             .map(Self)
     }
 
-    /// The winner of each search, given its scores and its fits, side by side with the others'.
-    pub fn of_winners(fits: &[Fit<F>], scores: &[Scores]) -> Result<Vec<Self>> {
-        let searches = fits.chunks(fits.len() / scores.len()).zip(scores);
-        searches.map(|(fits, scores)| Self::new(fits, scores.require_winner()?)).collect()
+    /// The same models, for a table in which their columns are `features`.
+    pub fn reading(mut self, features: &F) -> Self {
+        self.0.iter_mut().for_each(|(own, _)| *own = features.clone());
+        self
     }
 
     /// Predicts a block of the rows in `cell`, which `split` tests.
     pub fn predict<'a>(
         &'a self,
         split: usize,
-        x: &'a Block,
+        x: &'a Piece,
         cell: usize,
         scratch: &'a mut Scratch,
     ) -> Inputs<'a> {
@@ -65,7 +65,8 @@ pub(crate) struct HeldOutPass<F> {
 pub(crate) struct HeldOut {
     /// One column per model, row-major; empty where values are not kept.
     values: Vec<f64>,
-    samples: Vec<Sample>,
+    /// For some rows, each model's error and then the weight.
+    sample: Vec<f64>,
 }
 
 impl<F: Features> HeldOutPass<F> {
@@ -78,10 +79,10 @@ impl<F: Features> HeldOutPass<F> {
         keep: bool,
     ) -> Result<(Vec<Residuals>, Option<Vec<f64>>)> {
         let kept_rows = driver.in_memory().filter(|_| keep).map(|rows| rows.count());
-        let held_out = driver.run(folds, &Self { models, count, kept_rows })?.pop().flatten();
-        let HeldOut { values, samples } = held_out.ok_or_else(Error::rows_gone)?;
-        let residuals = samples.into_iter().map(Residuals::from_sample).collect();
-        Ok((residuals, kept_rows.map(|_| values)))
+        let pass = Self { models, count, kept_rows };
+        let HeldOut { values, sample } =
+            driver.run(folds, &pass)?.pop().flatten().ok_or_else(Error::rows_gone)?;
+        Ok((Residuals::of_each(pass.models.len(), sample), kept_rows.map(|_| values)))
     }
 
     /// The chunk's values. A row tested several times has their mean, and one never tested has NaN.
@@ -89,10 +90,10 @@ impl<F: Features> HeldOutPass<F> {
         let (width, folds, first) = (self.models.len(), chunk.folds, chunk.range.start);
         let mut values = vec![0.0; chunk.range.len() * width];
         let mut tests = vec![0u32; if folds.is_partition() { 0 } else { chunk.range.len() }];
-        let (mut x, mut scratch) = (Block::default(), Scratch::default());
-        for (cell, picks) in chunk.picks(|cell| folds.split_testing(cell).is_some()) {
+        let (mut x, mut scratch) = (Piece::new(&chunk.rows.x), Scratch::default());
+        for (cell, picks) in chunk.picks(BLOCK_ROWS, |cell| folds.split_testing(cell).is_some()) {
             runtime::checkpoint();
-            chunk.rows.x.load(picks, &mut x);
+            x.move_to(picks, width);
             for (j, model) in self.models.iter().enumerate() {
                 let split = folds.split_testing(cell).unwrap_or_default();
                 let predicted = &model.predict(split, &x, cell, &mut scratch).lanes.value[..picks.len()];
@@ -117,6 +118,30 @@ impl<F: Features> HeldOutPass<F> {
         }
         values
     }
+
+    /// The errors and the weight of each sampled row, given the chunk's values.
+    fn sample(&self, chunk: &Chunk, values: &[f64]) -> Vec<f64> {
+        let (rows, width) = (chunk.rows, self.models.len());
+        let mut sampled = Vec::with_capacity(chunk.range.len().min(SAMPLED_ROWS));
+        sampled.extend(sample_rows(self.count.div_ceil(SAMPLED_ROWS), rows.offset, chunk.range.clone()));
+        let (mut sample, mut block) = (vec![1.0; sampled.len() * (width + 1)], Block::default());
+        if sampled.is_empty() {
+            return sample;
+        }
+        rows.y.load(Picks::list(&sampled), &mut block);
+        for ((errors, row), target) in sample.chunks_exact_mut(width + 1).zip(&sampled).zip(block.column(0)) {
+            let predicted = &values[(row - chunk.range.start) * width..][..width];
+            errors.iter_mut().zip(predicted).for_each(|(error, value)| *error = target - value);
+        }
+        if let Some(weights) = &rows.weights {
+            weights.load(Picks::list(&sampled), &mut block);
+            sample
+                .chunks_exact_mut(width + 1)
+                .zip(block.column(0))
+                .for_each(|(row, weight)| row[width] = *weight);
+        }
+        sample
+    }
 }
 
 impl<F: Features> Pass for HeldOutPass<F> {
@@ -131,29 +156,15 @@ impl<F: Features> Pass for HeldOutPass<F> {
     }
 
     fn run(&self, _: Range<usize>, chunk: &Chunk) -> Result<Vec<Option<HeldOut>>> {
-        let (values, rows) = (self.values(chunk), chunk.rows);
-        let sampled = sampled_rows(self.count, rows.offset, chunk.range.clone());
-        let sampled = sampled.map(|row| (row - chunk.range.start, rows.y.get(row, 0), rows.weight(row)));
-        let sampled: Vec<_> = sampled.filter(|(_, _, weight)| *weight > 0.0).collect();
-        let sample = |j: usize| {
-            let error = |&(row, target, weight): &(usize, f64, f64)| {
-                [target - values[row * self.models.len() + j], weight]
-            };
-            let mut sample: Sample = sampled.iter().map(error).collect();
-            sample.retain(|[error, _]| error.is_finite());
-            sample
-        };
-        let samples = (0..self.models.len()).map(sample).collect();
-        Ok(vec![Some(HeldOut {
-            values: if self.kept_rows.is_some() { values } else { Vec::new() },
-            samples,
-        })])
+        let values = self.values(chunk);
+        let sample = self.sample(chunk, &values);
+        Ok(vec![Some(HeldOut { values: if self.kept_rows.is_some() { values } else { Vec::new() }, sample })])
     }
 
     fn merge(&self, mut earlier: HeldOut, later: HeldOut) -> HeldOut {
         earlier.values.reserve_exact(self.kept_rows.unwrap_or(0) * self.models.len() - earlier.values.len());
         earlier.values.extend(later.values);
-        earlier.samples.iter_mut().zip(later.samples).for_each(|(sample, more)| sample.extend(more));
+        earlier.sample.extend(later.sample);
         earlier
     }
 }

@@ -1,6 +1,7 @@
 //! Choosing the degree by cross-validation, in four passes whatever the folds and degrees.
 
 mod held_out;
+mod judge;
 mod residuals;
 mod scores;
 mod scoring;
@@ -8,10 +9,10 @@ mod scoring;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use held_out::{HeldOutModel, HeldOutPass};
+pub(crate) use judge::Judge;
 pub use residuals::Residuals;
-pub(crate) use residuals::sample_rows;
 pub use scores::{Scores, Scoring};
-pub(crate) use scoring::{Judge, ScorePass};
+pub(crate) use scoring::ScorePass;
 
 use crate::error::{Result, check_count};
 use crate::features::{Features, Raw};
@@ -115,7 +116,7 @@ impl RegressorSearch {
         let mut fits = search.fit_all(driver, splits.len(), summaries.all.features(), start)?;
         let on_all_rows = fits.split_off(search.folds.count());
         let (fits, scores) = judge.score(driver, fits)?;
-        let winners = HeldOutModel::of_winners(&fits, &scores)?;
+        let winners = vec![HeldOutModel::new(&fits, scores[0].require_winner()?)?];
         let (mut models, held_out) = Self::finish(driver, search, &judge, winners, on_all_rows, scores)?;
         Ok((models.remove(0), held_out))
     }

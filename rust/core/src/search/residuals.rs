@@ -1,41 +1,20 @@
 //! The distribution of held-out errors, small enough to save, from which intervals come.
 
 use std::f64::consts::PI;
-use std::ops::Range;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, ensure};
-use crate::rows::pick;
 use crate::runtime::computed_once;
 
 /// Rows sampled at most. A 90% interval's coverage then has a standard error of about 0.4%.
-const SAMPLED_ROWS: usize = 8192;
+pub(super) const SAMPLED_ROWS: usize = 8192;
 const QUANTILES: usize = 129;
 
 /// Levels spaced as Chebyshev points, so that they crowd into the tails.
 static LEVELS: LazyLock<[f64; QUANTILES]> =
     LazyLock::new(|| std::array::from_fn(|i| (1.0 - (PI * i as f64 / (QUANTILES - 1) as f64).cos()) / 2.0));
-
-/// Residuals, each with its weight.
-pub(crate) type Sample = Vec<[f64; 2]>;
-
-/// The rows of `range` that are in the sample: one from each equal stretch of the data, chosen by a
-/// hash of its position alone, so that the sample is the same however the rows are divided.
-pub(crate) fn sampled_rows(count: usize, offset: usize, range: Range<usize>) -> impl Iterator<Item = usize> {
-    sample_rows(count.div_ceil(SAMPLED_ROWS), offset, range)
-}
-
-/// One row of `range` from each `stretch` rows of the data, in a table that starts at row `offset`.
-pub(crate) fn sample_rows(stretch: usize, offset: usize, range: Range<usize>) -> impl Iterator<Item = usize> {
-    let (stretch, range) = (stretch.max(1), range.start + offset..range.end + offset);
-    let chosen = move |i: usize| i * stretch + pick(i as u64, stretch);
-    (range.start / stretch..range.end.div_ceil(stretch))
-        .map(chosen)
-        .filter(move |row| range.contains(row))
-        .map(move |row| row - offset)
-}
 
 /// The value at `at` of the broken line through `(positions[i], value(i))`, flat beyond its ends.
 fn interpolate(positions: &[f64], value: impl Fn(usize) -> f64, at: f64) -> f64 {
@@ -54,7 +33,11 @@ fn interpolate(positions: &[f64], value: impl Fn(usize) -> f64, at: f64) -> f64 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(from = "Stored", into = "Stored")]
 pub struct Residuals {
-    sample: Arc<Sample>,
+    /// Row-major: the errors of `models` models, then the row's weight.
+    sample: Arc<Vec<f64>>,
+    models: usize,
+    /// Which of them this is.
+    model: usize,
     quantiles: OnceLock<Vec<f64>>,
 }
 
@@ -65,7 +48,7 @@ struct Stored {
 
 impl From<Stored> for Residuals {
     fn from(stored: Stored) -> Self {
-        Self { sample: Arc::default(), quantiles: stored.quantiles.into() }
+        Self { quantiles: stored.quantiles.into(), ..Self::default() }
     }
 }
 
@@ -76,8 +59,17 @@ impl From<Residuals> for Stored {
 }
 
 impl Residuals {
-    pub(crate) fn from_sample(sample: Sample) -> Self {
-        Self { sample: sample.into(), quantiles: OnceLock::new() }
+    /// From each row's `[error, weight]`.
+    pub(crate) fn from_sample(sample: Vec<[f64; 2]>) -> Self {
+        Self::of_each(1, sample.into_flattened()).remove(0)
+    }
+
+    /// From rows that each hold the errors of `models` models, then a weight.
+    pub(super) fn of_each(models: usize, sample: Vec<f64>) -> Vec<Self> {
+        let sample = Arc::new(sample);
+        (0..models)
+            .map(|model| Self { sample: sample.clone(), models, model, quantiles: OnceLock::new() })
+            .collect()
     }
 
     fn quantiles(&self) -> &[f64] {
@@ -85,10 +77,11 @@ impl Residuals {
     }
 
     fn compute_quantiles(&self) -> Vec<f64> {
-        if self.sample.is_empty() {
+        let rows = self.sample.chunks_exact(self.models + 1).map(|row| [row[self.model], row[self.models]]);
+        let mut sorted: Vec<_> = rows.filter(|[error, weight]| error.is_finite() && *weight > 0.0).collect();
+        if sorted.is_empty() {
             return Vec::new();
         }
-        let mut sorted = self.sample.to_vec();
         sorted.sort_unstable_by(|a, b| a[0].total_cmp(&b[0]));
         // The i-th of n rows lies at i / (n + 1): the chance that a new error is lower. A weight of 2
         // is two such rows, and weights that average below 1 are scaled up to it.

@@ -1,49 +1,96 @@
-//! The pass that scores every degree on its held-out rows, and the rule that picks the winner.
+//! The pass that sums every degree's errors on its held-out rows.
 
 use std::ops::Range;
 
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
-use super::{Scores, Scoring, Search};
-use crate::error::{Result, ensure};
+use crate::error::Result;
 use crate::features::{Features, Inputs, Scratch};
-use crate::linalg::EPS;
-use crate::metrics::r2;
-use crate::pass::{Driver, Pass};
-use crate::regressor::{Curve, Fit};
-use crate::rows::{Batch, Cells, Chunk};
-use crate::simd::{group, in_groups, vectorised, vectors};
-use crate::summary::FoldSummaries;
-
-/// The share of the target's spread by which two routes to one error can differ.
-const ARITHMETIC_NOISE: f64 = 1e-13;
+use crate::pass::Pass;
+use crate::regressor::{Curve, Fit, clamp};
+use crate::rows::{Batch, Cells, Chunk, block_rows_for};
+use crate::simd::{finite_range, group, in_groups, vectorised, vectors};
 
 /// Sums each degree's weighted errors over each fit's test rows.
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "F: Features")]
 pub(crate) struct ScorePass<F> {
-    fits: Vec<Fit<F>>,
-    folds: usize,
+    pub(super) fits: Vec<Fit<F>>,
+    pub(super) folds: usize,
     /// Errors are multiplied by this power of two before they are squared.
-    scale: f64,
-    absolute: bool,
+    pub(super) scale: f64,
+    pub(super) absolute: bool,
 }
 
 impl<F> ScorePass<F> {
+    /// Adds one block's errors to each curve's sum.
     #[inline(always)]
-    fn error_sum<S: Simd>(&self, simd: S, curve: &Curve, inputs: &Inputs, batch: &Batch) -> f64 {
+    fn add<S: Simd>(
+        &self,
+        simd: S,
+        curves: &[Option<Curve>],
+        inputs: Inputs,
+        batch: &Batch,
+        sums: &mut [f64],
+    ) {
+        inputs.lanes.value.iter_mut().zip(batch.y.column(0)).for_each(|(scaled, y)| *scaled = y * self.scale);
+        let latents = finite_range(simd, inputs.lanes.latent);
+        let anchors = match inputs.anchored {
+            true => Some(finite_range(simd, inputs.lanes.anchor).unwrap_or([f64::NAN; 2])),
+            false => None,
+        };
+        for (sum, curve) in sums.iter_mut().zip(curves) {
+            let Some(curve) = curve else {
+                *sum = f64::INFINITY;
+                continue;
+            };
+            let limits = latents.and_then(|latents| curve.fixed_limits(latents, anchors));
+            *sum += match (limits, batch.is_plain() && !self.absolute) {
+                (Some(limits), true) => self.error_sum::<S, true, true>(simd, curve, limits, &inputs, batch),
+                (Some(limits), false) => {
+                    self.error_sum::<S, true, false>(simd, curve, limits, &inputs, batch)
+                }
+                (None, _) => self.error_sum::<S, false, false>(simd, curve, [0.0; 2], &inputs, batch),
+            };
+        }
+    }
+
+    /// Against the scaled targets in the value lane. With `FIXED`, the prediction rule is a clamp to
+    /// `limits`. With `PLAIN`, errors are squared and every weight is 1.
+    #[inline(always)]
+    fn error_sum<S: Simd, const FIXED: bool, const PLAIN: bool>(
+        &self,
+        simd: S,
+        curve: &Curve,
+        limits: [f64; 2],
+        inputs: &Inputs,
+        batch: &Batch,
+    ) -> f64 {
         let (latent, anchor) = (vectors(simd, inputs.lanes.latent), vectors(simd, inputs.lanes.anchor));
-        let (targets, weights) = (vectors(simd, batch.y.column(0)), vectors(simd, batch.weights()));
+        let (targets, weights) = (vectors(simd, inputs.lanes.value), vectors(simd, batch.weights()));
+        let (low, high) = (simd.splat_f64s(limits[0] * self.scale), simd.splat_f64s(limits[1] * self.scale));
         let mut sums = [simd.splat_f64s(0.0); 4];
         in_groups!(latent.len(), N, |at| {
-            let anchor = if inputs.anchored { Some(group(anchor, at)) } else { None };
-            let values = curve.evaluate::<S, N>(simd, group(latent, at), anchor).bounded;
-            let (targets, weights): ([_; N], [_; N]) = (group(targets, at), group(weights, at));
+            let (u, targets): ([_; N], [_; N]) = (group(latent, at), group(targets, at));
+            let anchor = if inputs.anchored && !FIXED { Some(group(anchor, at)) } else { None };
+            let values = if FIXED {
+                curve.polynomial(simd, u, self.scale)
+            } else {
+                curve.evaluate(simd, u, anchor).bounded
+            };
             for i in 0..N {
-                let error = simd.mul_f64s(simd.sub_f64s(values[i], targets[i]), simd.splat_f64s(self.scale));
-                let loss = if self.absolute { simd.abs_f64s(error) } else { simd.mul_f64s(error, error) };
-                sums[i] = simd.mul_add_e_f64s(loss, weights[i], sums[i]);
+                let value = match FIXED {
+                    true => clamp(simd, values[i], low, high),
+                    false => simd.mul_f64s(values[i], simd.splat_f64s(self.scale)),
+                };
+                let error = simd.sub_f64s(value, targets[i]);
+                sums[i] = if PLAIN {
+                    simd.mul_add_e_f64s(error, error, sums[i])
+                } else {
+                    let loss = if self.absolute { simd.abs_f64s(error) } else { simd.mul_f64s(error, error) };
+                    simd.mul_add_e_f64s(loss, weights[at + i], sums[i])
+                };
             }
         });
         simd.reduce_sum_f64s(simd.add_f64s(simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3])))
@@ -70,17 +117,12 @@ impl<F: Features> Pass for ScorePass<F> {
         let cells: Vec<_> = jobs.map(|job| Cells::Only(chunk.folds.test(job % self.folds))).collect();
         let mut sums = vec![None; fits.len()];
         let mut scratch = Scratch::default();
-        chunk.sweep(&cells, |job, batch| {
+        chunk.sweep_by(block_rows_for(fits[0].stage.latent.width()), &cells, |job, batch| {
             let fit = &fits[job];
             let inputs = fit.features.build(&batch.x, batch.cell, &mut scratch);
             fit.stage.latent.project(inputs.columns, inputs.lanes.latent);
             let sums = sums[job].get_or_insert_with(|| vec![0.0; fit.curves.len()]);
-            vectorised!(|simd| for (sum, curve) in sums.iter_mut().zip(&fit.curves) {
-                *sum += match curve {
-                    Some(curve) => self.error_sum(simd, curve, &inputs, batch),
-                    None => f64::INFINITY,
-                };
-            });
+            vectorised!(|simd| self.add(simd, &fit.curves, inputs, batch, sums));
         })?;
         Ok(sums)
     }
@@ -88,93 +130,5 @@ impl<F: Features> Pass for ScorePass<F> {
     fn merge(&self, mut earlier: Vec<f64>, later: Vec<f64>) -> Vec<f64> {
         earlier.iter_mut().zip(later).for_each(|(sum, more)| *sum += more);
         earlier
-    }
-}
-
-struct TestFold {
-    weight: f64,
-    deviation: f64,
-    is_constant: bool,
-}
-
-/// Scores fits on the test folds. All its sizes are in the target's scaled units.
-pub(crate) struct Judge<'a> {
-    search: &'a Search<'a>,
-    tests: Vec<TestFold>,
-    scale: f64,
-    deviation: f64,
-    /// The error that rounding of the target, or a token ridge, leaves in an exact fit.
-    floor: f64,
-    /// The number of rows of positive weight.
-    pub count: usize,
-}
-
-impl<'a> Judge<'a> {
-    pub fn new(summaries: &FoldSummaries, search: &'a Search<'a>) -> Result<Self> {
-        let (all, target) = (&summaries.all, summaries.all.target());
-        let mut tests = Vec::with_capacity(summaries.test.len());
-        for (fold, test) in summaries.test.iter().enumerate() {
-            ensure!(
-                search.scoring != Scoring::R2 || test.count >= 2 || test.weight >= 2.0,
-                "scoring=\"r2\" needs at least 2 validation samples in every fold, but fold {fold} has 1. \
-                 Lower cv, or use another scoring."
-            );
-            let deviation = test.deviations()[test.features()] * (target.scale / test.target().scale);
-            tests.push(TestFold { weight: test.weight, deviation, is_constant: test.target().is_constant() });
-        }
-        let deviation = all.deviations()[all.features()];
-        let shrinkage = (8.0 * search.settings.ridge / all.weight).min(1e-7);
-        let floor = 4.0 * EPS * target.magnitude() * target.scale + shrinkage * deviation;
-        Ok(Self { search, tests, scale: target.scale, deviation, floor, count: all.count })
-    }
-
-    fn loss(&self, sum: f64, test: &TestFold) -> f64 {
-        let mean = sum / test.weight;
-        match self.search.scoring {
-            _ if !mean.is_finite() => f64::INFINITY,
-            Scoring::NegMeanSquaredError | Scoring::NegMeanAbsoluteError => mean,
-            Scoring::NegRootMeanSquaredError => mean.sqrt(),
-            Scoring::R2 if test.is_constant || test.deviation == 0.0 => 1.0 - r2(mean, 0.0, true),
-            Scoring::R2 => mean / test.deviation.powi(2),
-        }
-    }
-
-    /// Whether the mean loss `loss` equals the lower `best` within rounding, for a latent that
-    /// carries `noise`.
-    pub fn ties(&self, loss: f64, best: f64, noise: f64) -> bool {
-        let error = |loss: f64| match self.search.scoring {
-            Scoring::NegMeanSquaredError => loss.sqrt(),
-            Scoring::R2 => loss.sqrt() * self.deviation,
-            _ => loss,
-        };
-        let (best, floor) = (error(best), self.floor + 4.0 * noise * self.deviation);
-        loss.is_finite() && error(loss) <= best.hypot(floor) + ARITHMETIC_NOISE * (best + self.deviation)
-    }
-
-    /// Scores `fits`, in which each search has one fit per split, side by side.
-    pub fn score<F: Features>(
-        &self,
-        driver: &impl Driver,
-        fits: Vec<Fit<F>>,
-    ) -> Result<(Vec<Fit<F>>, Vec<Scores>)> {
-        let (folds, degrees, scoring) = (self.tests.len(), self.search.max_degree, self.search.scoring);
-        let pass =
-            ScorePass { fits, folds, scale: self.scale, absolute: scoring == Scoring::NegMeanAbsoluteError };
-        let sums = driver.run(self.search.folds, &pass)?;
-        let judge = |(sums, fits): (&[Option<Vec<f64>>], &[Fit<F>])| {
-            let mut losses = Vec::with_capacity(degrees * folds);
-            for degree in 0..degrees {
-                let sum = |sums: &Option<Vec<f64>>| sums.as_ref().map_or(f64::INFINITY, |sums| sums[degree]);
-                losses.extend(sums.iter().zip(&self.tests).map(|(sums, test)| self.loss(sum(sums), test)));
-            }
-            let mut scores = Scores { scoring, unit: 1.0 / self.scale, folds, losses, selected_degree: None };
-            let best = (1..=degrees).map(|degree| scores.mean_loss(degree)).fold(f64::INFINITY, f64::min);
-            let noise = fits.iter().fold(0.0, |noise, fit| fit.stage.noise.max(noise));
-            scores.selected_degree =
-                (1..=degrees).find(|&degree| self.ties(scores.mean_loss(degree), best, noise));
-            scores
-        };
-        let scores = sums.chunks(folds).zip(pass.fits.chunks(folds)).map(judge).collect();
-        Ok((pass.fits, scores))
     }
 }

@@ -7,8 +7,8 @@ use pulp::Simd;
 use super::{Frame, Summary};
 use crate::error::Result;
 use crate::linalg::{CrossProducts, Factor, dot, unit_scale};
-use crate::rows::{Batch, Block, Cells, Chunk, Columns};
-use crate::simd::{sum, vectorised, vectors, vectors_mut};
+use crate::rows::{Batch, Block, Cells, Chunk, Columns, Held, Sink};
+use crate::simd::{LANES, sum, vectorised, vectors, vectors_mut};
 
 /// The largest sum of variance inflation factors at which cross-products are kept.
 const TRUSTED_INFLATION: f64 = 1e4;
@@ -16,9 +16,6 @@ const TRUSTED_INFLATION: f64 = 1e4;
 const SAFE_MAGNITUDES: std::ops::Range<f64> = 1e-30..1e30;
 /// Rows from which the first guess at a column's origin and scale is made.
 const ROWS_TO_GUESS: usize = 16;
-
-/// Bytes that memory can deliver during one tile of products.
-const LOOK_AHEAD: usize = 1536;
 
 /// How a chunk's rows become a factor.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -28,7 +25,7 @@ pub enum Route {
     Householder,
 }
 
-enum Sink {
+enum Sums {
     Products(CrossProducts),
     Factor(Factor),
 }
@@ -38,7 +35,9 @@ struct Gatherer {
     route: Route,
     rows: usize,
     frames: Vec<Frame>,
-    sink: Option<Sink>,
+    /// Each column's lowest and highest values so far, in every lane of a vector.
+    ranges: Vec<[[f64; LANES]; 2]>,
+    sums: Option<Sums>,
     targets: usize,
     count: usize,
     weight: f64,
@@ -51,7 +50,6 @@ enum Outcome {
 }
 
 fn guess_frame(values: &[f64], weights: &[f64]) -> Frame {
-    let values = &values[..values.len().min(ROWS_TO_GUESS)];
     let (low, high) =
         values.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &v| (low.min(v), high.max(v)));
     let scale = unit_scale(low.abs().max(high.abs()));
@@ -60,53 +58,89 @@ fn guess_frame(values: &[f64], weights: &[f64]) -> Frame {
     Frame { low, high, scale, origin: mean.max(low).min(high) * scale, tail: 0.0 }
 }
 
-/// Writes `(values * scale - origin) * roots`, and widens the frame's range.
-#[inline(always)]
-fn measure<S: Simd>(simd: S, frame: &mut Frame, values: &[f64], roots: &[f64], out: &mut [f64]) {
-    let (scale, origin) = (simd.splat_f64s(frame.scale), simd.splat_f64s(-frame.origin));
-    let (mut low, mut high) = (simd.splat_f64s(frame.low), simd.splat_f64s(frame.high));
-    for ((&value, &root), out) in
-        vectors(simd, values).iter().zip(vectors(simd, roots)).zip(vectors_mut(simd, out))
-    {
-        (low, high) = (simd.min_f64s(value, low), simd.max_f64s(value, high));
-        *out = simd.mul_f64s(simd.mul_add_e_f64s(value, scale, origin), root);
+/// Writes `(values * scale - origin) * roots`, and widens the ranges.
+struct Measure<'a> {
+    frames: &'a [Frame],
+    ranges: &'a mut [[[f64; LANES]; 2]],
+    roots: &'a [f64],
+    out: &'a mut [f64],
+    /// The distance between the columns of `out`.
+    stride: usize,
+}
+
+impl Sink for Measure<'_> {
+    #[inline(always)]
+    fn open<S: Simd>(&self, simd: S, column: usize) -> Held<S> {
+        let (frame, [low, high]) = (&self.frames[column], &self.ranges[column]);
+        [
+            simd.splat_f64s(frame.scale),
+            simd.splat_f64s(-frame.origin),
+            vectors(simd, low)[0],
+            vectors(simd, high)[0],
+        ]
     }
-    (frame.low, frame.high) = (simd.reduce_min_f64s(low), simd.reduce_max_f64s(high));
+
+    #[inline(always)]
+    fn take<S: Simd, const N: usize>(
+        &mut self,
+        simd: S,
+        first: usize,
+        at: usize,
+        held: &mut [Held<S>; N],
+        values: [S::f64s; N],
+    ) {
+        let (root, out) = (vectors(simd, self.roots)[at], vectors_mut(simd, self.out));
+        for k in 0..N {
+            let [scale, origin, low, high] = &mut held[k];
+            (*low, *high) = (simd.min_f64s(values[k], *low), simd.max_f64s(values[k], *high));
+            out[(first + k) * (self.stride / S::F64_LANES) + at] =
+                simd.mul_f64s(simd.mul_add_e_f64s(values[k], *scale, *origin), root);
+        }
+    }
+
+    #[inline(always)]
+    fn close<S: Simd>(&mut self, simd: S, column: usize, [.., lowest, highest]: Held<S>) {
+        let [low, high] = &mut self.ranges[column];
+        (vectors_mut(simd, low)[0], vectors_mut(simd, high)[0]) = (lowest, highest);
+    }
 }
 
 impl Gatherer {
     fn new(route: Route, rows: usize, frames: Vec<Frame>) -> Self {
-        Self { route, rows, frames, sink: None, targets: 0, count: 0, weight: 0.0 }
+        Self { route, rows, frames, ranges: Vec::new(), sums: None, targets: 0, count: 0, weight: 0.0 }
     }
 
     fn add(&mut self, features: Columns, batch: &Batch, work: &mut Block) {
         let (weights, width) = (batch.weights(), features.width() + batch.y.width());
-        let column = |j: usize| {
-            if j < features.width() { features.get(j) } else { batch.y.column(j - features.width()) }
-        };
+        let parts = [(0, features), (features.width(), (&batch.y).into())];
         if self.frames.is_empty() {
-            self.frames = (0..width).map(|j| guess_frame(column(j), weights)).collect();
+            self.frames.reserve_exact(width);
+            for (_, columns) in parts {
+                columns.copy_first(ROWS_TO_GUESS, work);
+                self.frames.extend((0..work.width()).map(|j| guess_frame(work.column(j), weights)));
+            }
+        }
+        if self.ranges.is_empty() {
+            self.ranges.extend(self.frames.iter().map(|frame| [[frame.low; LANES], [frame.high; LANES]]));
         }
         work.reshape(weights.len(), 1 + width);
-        vectorised!(|simd| {
-            let roots = work.column_mut(0);
-            roots.copy_from_slice(weights);
-            if batch.weighted {
-                roots.iter_mut().for_each(|root| *root = root.sqrt());
-            }
-            for j in 0..width {
-                batch.look_ahead(LOOK_AHEAD / 2);
-                let ([roots], [out]) = work.split(0, 1 + j);
-                measure(simd, &mut self.frames[j], column(j), roots, out);
-            }
+        let (storage, stride) = work.storage();
+        let (roots, out) = storage.split_at_mut(stride);
+        match batch.weighted {
+            true => vectorised!(|_simd| roots.iter_mut().zip(weights).for_each(|(root, w)| *root = w.sqrt())),
+            false => roots[..weights.len()].copy_from_slice(weights),
+        }
+        for (first, columns) in parts {
+            let (frames, ranges) = (&self.frames[first..], &mut self.ranges[first..]);
+            columns.pour(Measure { frames, ranges, roots, out: &mut out[first * stride..], stride });
+        }
+        let sums = self.sums.get_or_insert_with(|| match self.route {
+            Route::Fastest if self.rows >= 2 * width + 8 => Sums::Products(CrossProducts::zeros(1 + width)),
+            _ => Sums::Factor(Factor::empty(1 + width)),
         });
-        let sink = self.sink.get_or_insert_with(|| match self.route {
-            Route::Fastest if self.rows >= 2 * width + 8 => Sink::Products(CrossProducts::zeros(1 + width)),
-            _ => Sink::Factor(Factor::empty(1 + width)),
-        });
-        match sink {
-            Sink::Products(products) => products.absorb(work, || batch.look_ahead(LOOK_AHEAD)),
-            Sink::Factor(factor) => factor.absorb(work),
+        match sums {
+            Sums::Products(products) => products.absorb(work, |share| batch.x.look_ahead(share)),
+            Sums::Factor(factor) => factor.absorb(work),
         }
         self.targets = batch.y.width();
         self.count += batch.count;
@@ -114,7 +148,11 @@ impl Gatherer {
     }
 
     fn finish(mut self) -> Outcome {
-        let Some(sink) = self.sink else { return Outcome::Done(None) };
+        let Some(sums) = self.sums else { return Outcome::Done(None) };
+        for (frame, [low, high]) in self.frames.iter_mut().zip(&self.ranges) {
+            frame.low = low.iter().copied().fold(frame.low, f64::min);
+            frame.high = high.iter().copied().fold(frame.high, f64::max);
+        }
         if !self.weight.is_finite()
             || !self.frames.iter().all(|frame| frame.low.is_finite() && frame.high.is_finite())
         {
@@ -127,9 +165,9 @@ impl Gatherer {
             self.frames.iter_mut().for_each(|frame| _ = frame.rescale());
             return Outcome::Again(Self::new(self.route, self.rows, self.frames));
         }
-        let factor = match sink {
-            Sink::Factor(factor) => factor,
-            Sink::Products(products) => {
+        let factor = match sums {
+            Sums::Factor(factor) => factor,
+            Sums::Products(products) => {
                 let means: Vec<_> =
                     (1..=self.frames.len()).map(|j| products.get(0, j) / self.weight).collect();
                 if !means.iter().all(|mean| mean.is_finite()) {

@@ -1,0 +1,261 @@
+//! The cross-products of polynomials of one variable, which `2d + 1` sums determine.
+//!
+//! The first try is in plain powers. Where those are ill-conditioned, as on a skewed latent, they still
+//! give polynomials that are nearly orthogonal on the rows, and a second try in those is as accurate as QR.
+
+use pulp::Simd;
+
+use crate::linalg::{CrossProducts, EPS, Factor};
+use crate::rows::Batch;
+use crate::simd::{vectorised, vectors};
+use crate::summary::{Frame, Summary};
+
+/// The sums of a higher degree would not fit in the registers.
+pub const MAX_MOMENT_DEGREE: usize = 8;
+/// Higher than in stage one: powers are judged by their fitted values, not by their coefficients,
+/// and the error of those grows only as the root of the inflation.
+const TRUSTED_INFLATION: f64 = 2e5;
+/// Orthogonal polynomials have an inflation of 1 each. Far more shows that they are not.
+const ORTHOGONAL_INFLATION: f64 = 100.0;
+/// Moments give a residual sum by subtraction, so they cannot resolve a smaller share than this.
+const TRUSTED_RESIDUAL: f64 = 1e-6;
+/// A power that the lower ones explain up to this share of its square may depend on them exactly.
+const SUSPECTED_DEPENDENCE: f64 = 1e-13;
+/// It does, as far as QR could tell, where this share of its length is left in the second try.
+const DEPENDENCE: f64 = 32.0 * EPS;
+
+type Terms = [f64; MAX_MOMENT_DEGREE + 1];
+
+/// The polynomials `p₀ = 1` and `pₖ₊₁ = (u - shifts[k]) pₖ - links[k] pₖ₋₁`. Zeros give the powers.
+#[derive(Clone, Copy, Default)]
+struct Basis {
+    shifts: Terms,
+    links: Terms,
+}
+
+impl Basis {
+    /// The orthogonal polynomials up to `degree`, from the factor of the powers.
+    fn orthogonal(powers: &Factor, degree: usize) -> Self {
+        let (mut basis, mut earlier) = (Self::default(), 0.0);
+        for k in 0..degree {
+            let ratio = powers.row(k)[k + 1] / powers.row(k)[k];
+            basis.shifts[k] = ratio - std::mem::replace(&mut earlier, ratio);
+            basis.links[k] = if k > 0 { (powers.row(k)[k] / powers.row(k - 1)[k - 1]).powi(2) } else { 0.0 };
+        }
+        basis
+    }
+
+    /// From the factor of `[p₀ … y]`, that of `[1, u, …, u^degree, y]`. Only the first `rank`
+    /// polynomials are independent: on these rows, the next is a combination of them.
+    fn to_powers(self, factor: &Factor, rank: usize, degree: usize) -> Factor {
+        let (width, last) = (degree + 2, factor.width() - 1);
+        let (mut values, mut power) = (vec![0.0; width * width], Terms::default());
+        power[0] = 1.0;
+        let beyond = if rank <= degree { factor.back_substitute(rank, rank) } else { vec![0.0; rank] };
+        for m in 0..=degree {
+            for i in 0..rank {
+                values[i * width + m] = (i..rank).map(|k| factor.row(i)[k] * power[k]).sum();
+            }
+            // Multiplies by u, which turns pₖ into pₖ₊₁ + shifts[k] pₖ + links[k] pₖ₋₁.
+            let mut next = Terms::default();
+            for k in 0..rank {
+                next[k] = self.shifts[k] * power[k]
+                    + beyond[k] * power[rank - 1]
+                    + if k > 0 { power[k - 1] } else { 0.0 }
+                    + if k + 1 < rank { self.links[k + 1] * power[k + 1] } else { 0.0 };
+            }
+            power = next;
+        }
+        (0..rank).for_each(|i| values[i * width + width - 1] = factor.row(i)[last]);
+        values[width * width - 1] = (rank..=last).fold(0.0, |length, i| factor.row(i)[last].hypot(length));
+        Factor::triangle(width, values)
+    }
+}
+
+/// What the rows so far allow.
+pub enum Verdict {
+    /// The summary; `None` where there were no rows.
+    Done(Option<Summary>),
+    /// The moments have been emptied, and need the same rows once more.
+    Again,
+    /// These rows need QR.
+    Unfit,
+}
+
+/// Weighted sums over some rows, for polynomials up to `top`.
+#[derive(Clone, Default)]
+pub struct Moments {
+    degree: usize,
+    /// `None` in the first try.
+    basis: Option<Basis>,
+    /// The degree, unless the latent seems to have so few values that a lower power depends on those below.
+    top: usize,
+    /// It does where no more than this is left of its square.
+    negligible: f64,
+    /// Of `pₖ`, `pₖ p_top` and `pₖ y`.
+    alone: Terms,
+    with_top: Terms,
+    with_target: Terms,
+    target_square: f64,
+    largest_square: f64,
+    count: usize,
+}
+
+impl Moments {
+    pub fn of_powers(degree: usize) -> Self {
+        Self { degree, top: degree, ..Self::default() }
+    }
+
+    pub fn add(&mut self, latent: &[f64], batch: &Batch, target: &Frame) {
+        macro_rules! add {
+            ($top:literal, $weighted:literal, $powers:literal) => {
+                vectorised!(|simd| self.add_with::<_, $top, $weighted, $powers>(simd, latent, batch, target))
+            };
+        }
+        macro_rules! with_top {
+            ($($top:literal)+) => {
+                match (self.top, batch.is_plain(), self.basis) {
+                    $(
+                        ($top, true, None) => add!($top, false, true),
+                        ($top, false, None) => add!($top, true, true),
+                        ($top, true, Some(_)) => add!($top, false, false),
+                        ($top, false, Some(_)) => add!($top, true, false),
+                    )+
+                    _ => unreachable!("moments stop at MAX_MOMENT_DEGREE"),
+                }
+            };
+        }
+        with_top!(1 2 3 4 5 6 7 8);
+        self.count += batch.count;
+    }
+
+    #[inline(always)]
+    fn add_with<S: Simd, const D: usize, const WEIGHTED: bool, const POWERS: bool>(
+        &mut self,
+        simd: S,
+        latent: &[f64],
+        batch: &Batch,
+        target: &Frame,
+    ) {
+        let (zero, basis) = (simd.splat_f64s(0.0), self.basis.unwrap_or_default());
+        let (scale, origin) = (simd.splat_f64s(target.scale), simd.splat_f64s(-target.origin));
+        let [mut alone, mut with_top, mut with_target] = [[zero; D]; 3];
+        let [mut weight, mut target_sum, mut target_square, mut largest] = [zero; 4];
+        let (targets, weights) = (vectors(simd, batch.y.column(0)), vectors(simd, batch.weights()));
+        for ((&u, &y), &w) in vectors(simd, latent).iter().zip(targets).zip(weights) {
+            let y = simd.mul_add_e_f64s(y, scale, origin);
+            let weighted_y = if WEIGHTED { simd.mul_f64s(w, y) } else { y };
+            (weight, target_sum) = (simd.add_f64s(weight, w), simd.add_f64s(target_sum, weighted_y));
+            target_square = simd.mul_add_e_f64s(weighted_y, y, target_square);
+            // `p[k]` has degree k + 1.
+            let mut p = [u; D];
+            if POWERS {
+                largest = simd.max_f64s(largest, simd.mul_f64s(u, u));
+                // By halves, to keep the chain short.
+                for k in 1..D {
+                    p[k] = simd.mul_f64s(p[k / 2], p[(k - 1) / 2]);
+                }
+            } else {
+                p[0] = simd.sub_f64s(u, simd.splat_f64s(basis.shifts[0]));
+                for k in 1..D {
+                    let link = simd.splat_f64s(-basis.links[k]);
+                    let back = if k > 1 { simd.mul_f64s(link, p[k - 2]) } else { link };
+                    p[k] = simd.mul_add_e_f64s(
+                        simd.sub_f64s(u, simd.splat_f64s(basis.shifts[k])),
+                        p[k - 1],
+                        back,
+                    );
+                }
+            }
+            let weighted_top = if WEIGHTED { simd.mul_f64s(w, p[D - 1]) } else { p[D - 1] };
+            for k in 0..D {
+                // Plain additions have units of their own on many processors.
+                alone[k] = if WEIGHTED {
+                    simd.mul_add_e_f64s(p[k], w, alone[k])
+                } else {
+                    simd.add_f64s(p[k], alone[k])
+                };
+                with_top[k] = simd.mul_add_e_f64s(p[k], weighted_top, with_top[k]);
+                with_target[k] = simd.mul_add_e_f64s(p[k], weighted_y, with_target[k]);
+            }
+        }
+        self.alone[0] += if WEIGHTED { simd.reduce_sum_f64s(weight) } else { latent.len() as f64 };
+        self.with_target[0] += simd.reduce_sum_f64s(target_sum);
+        self.target_square += simd.reduce_sum_f64s(target_square);
+        self.largest_square = self.largest_square.max(simd.reduce_max_f64s(largest));
+        for k in 0..D {
+            self.alone[k + 1] += simd.reduce_sum_f64s(alone[k]);
+            self.with_top[k + 1] += simd.reduce_sum_f64s(with_top[k]);
+            self.with_target[k + 1] += simd.reduce_sum_f64s(with_target[k]);
+        }
+    }
+
+    /// Of `[p₀ … p_top y]`. The first row and the last column of the polynomials' are known, and
+    /// `Σ (u pᵢ) pⱼ = Σ pᵢ (u pⱼ)` gives each row from those above it.
+    fn cross_products(&self) -> CrossProducts {
+        let (top, Basis { shifts, links }) = (self.top, self.basis.unwrap_or_default());
+        let mut products = CrossProducts::zeros(top + 2);
+        let (mut above, mut row) = (Terms::default(), self.alone);
+        for i in 0..=top {
+            let (polynomials, target) = products.row_mut(i).split_at_mut(top + 1 - i);
+            polynomials.copy_from_slice(&row[i..=top]);
+            target[0] = self.with_target[i];
+            let mut next = Terms::default();
+            for j in i + 1..top {
+                next[j] = row[j + 1] + (shifts[j] - shifts[i]) * row[j] + links[j] * row[j - 1]
+                    - links[i] * above[j];
+            }
+            next[top] = self.with_top[top.min(i + 1)];
+            above = std::mem::replace(&mut row, next);
+        }
+        products.row_mut(top + 1)[0] = self.target_square;
+        products
+    }
+
+    pub fn judge(&mut self, target: &Frame) -> Verdict {
+        if self.count == 0 {
+            return Verdict::Done(None);
+        }
+        let (top, size) = (self.top, self.top + 1);
+        let Some(factor) = self.cross_products().cholesky(1) else { return Verdict::Unfit };
+        let left = |k: usize| factor.row(k)[k].powi(2);
+        let is_resolved = left(size) >= TRUSTED_RESIDUAL * self.target_square && factor.is_finite();
+        if let Some(basis) = self.basis {
+            let is_dependent = left(top) + 16.0 * EPS * self.with_top[top] <= self.negligible;
+            let rank = if is_dependent { top } else { size };
+            let is_whole = (is_dependent || top == self.degree) && (0..rank).all(|k| left(k) > 0.0);
+            return match is_resolved && is_whole && factor.inflation(rank) <= ORTHOGONAL_INFLATION {
+                true => self.done(basis.to_powers(&factor, rank, self.degree), target),
+                false => Verdict::Unfit,
+            };
+        }
+        let square = |k: usize| if 2 * k <= top { self.alone[2 * k] } else { self.with_top[2 * k - top] };
+        let dependent = (1..=top).find(|&k| left(k) <= SUSPECTED_DEPENDENCE * square(k));
+        if square(top) <= 1e-30 * square(0) || (dependent.is_none() && !is_resolved) {
+            return Verdict::Unfit;
+        }
+        if dependent.is_none() && factor.inflation(size) <= TRUSTED_INFLATION {
+            return self.done(factor, target);
+        }
+        let top = dependent.unwrap_or(top);
+        *self = Self {
+            basis: Some(Basis::orthogonal(&factor, top)),
+            top,
+            negligible: DEPENDENCE.powi(2) * square(top),
+            largest_square: self.largest_square,
+            ..Self::of_powers(self.degree)
+        };
+        Verdict::Again
+    }
+
+    fn done(&self, factor: Factor, target: &Frame) -> Verdict {
+        let (reach, mut size) = (self.largest_square.sqrt(), 1.0);
+        let mut frames = Vec::with_capacity(self.degree + 1);
+        for _ in 0..self.degree {
+            size *= reach;
+            frames.push(Frame { low: -size, high: size, scale: 1.0, origin: 0.0, tail: 0.0 });
+        }
+        frames.push(Frame { tail: 0.0, ..*target });
+        Verdict::Done(Some(Summary::new(self.count, self.alone[0], frames, factor)))
+    }
+}

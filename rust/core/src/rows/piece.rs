@@ -1,0 +1,74 @@
+//! A block's worth of a table's rows, which become a block only if a kernel needs one.
+
+use std::cell::{Cell, OnceCell};
+
+use super::{Block, Columns, Picks, Table};
+use crate::simd::LANES;
+
+/// Some rows of a table. It moves from one block's rows to the next, and keeps its memory.
+pub struct Piece<'a> {
+    table: &'a Table<'a>,
+    picks: Picks<'a>,
+    read_once: bool,
+    loaded: OnceCell<Block>,
+    spare: Cell<Block>,
+    /// The share of the next piece's memory that has been asked for.
+    asked: Cell<f64>,
+}
+
+impl<'a> Piece<'a> {
+    pub fn new(table: &'a Table<'a>) -> Self {
+        let picks = Picks::Run { start: 0, len: 0 };
+        Self {
+            table,
+            picks,
+            read_once: true,
+            loaded: OnceCell::new(),
+            spare: Cell::default(),
+            asked: 0.0.into(),
+        }
+    }
+
+    /// Moves to other rows, which `readers` jobs will read.
+    pub fn move_to(&mut self, picks: Picks<'a>, readers: usize) {
+        if let Some(block) = self.loaded.take() {
+            self.spare.set(block);
+        }
+        (self.picks, self.read_once, self.asked) = (picks, readers == 1, 0.0.into());
+    }
+
+    /// The padded number of rows.
+    pub fn len(&self) -> usize {
+        self.picks.len().next_multiple_of(LANES)
+    }
+
+    pub fn block(&self) -> &Block {
+        self.loaded.get_or_init(|| {
+            let mut block = self.spare.take();
+            self.table.load(self.picks, &mut block);
+            block
+        })
+    }
+
+    /// The block, to change. From then on every reading sees it.
+    pub fn block_mut(&mut self) -> &mut Block {
+        self.block();
+        self.loaded.get_mut().expect("it was just loaded")
+    }
+
+    /// All the columns or those picked, by the quickest way to read them.
+    pub fn columns<'b>(&'b self, picked: Option<&'b [usize]>) -> Columns<'b> {
+        Columns::in_place(self.table, self.picks, picked, self.read_once)
+            .filter(|_| self.loaded.get().is_none())
+            .unwrap_or_else(|| Columns::of_block(self.block(), picked))
+    }
+
+    /// Asks for the rows that follow, up to `share` of a piece. Called between the steps of long
+    /// arithmetic, this keeps memory busy meanwhile.
+    #[inline(always)]
+    pub fn look_ahead(&self, share: f64) {
+        if share > self.asked.get() {
+            self.table.prefetch_after(self.picks, [self.asked.replace(share), share]);
+        }
+    }
+}

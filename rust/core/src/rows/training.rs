@@ -1,0 +1,86 @@
+//! The rows that a model is fitted to.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+
+use super::Table;
+use crate::error::{Error, Result, ensure};
+
+/// Features, targets and optional weights, of equal length.
+#[derive(Debug, Clone)]
+pub struct Rows<'a> {
+    pub(crate) x: Table<'a>,
+    pub(crate) y: Table<'a>,
+    pub(crate) weights: Option<Table<'a>>,
+    /// Whether rows of weight 0 must be finite too. They must where a user supplied them.
+    pub(crate) check_idle_rows: bool,
+    /// The position of the first row in the whole data.
+    pub(crate) offset: usize,
+    /// Where a pass adds a hash of the rows, to show whether a later pass meets the same ones.
+    pub(crate) fingerprint: Option<&'a AtomicU64>,
+}
+
+impl<'a> Rows<'a> {
+    /// Rows of weight 1.
+    pub fn new(x: impl Into<Table<'a>>, y: impl Into<Table<'a>>) -> Result<Self> {
+        let (x, y) = (x.into(), y.into());
+        ensure!(
+            x.rows() == y.rows(),
+            "X and y row mismatch: X has {} rows and y has {}.",
+            x.rows(),
+            y.rows()
+        );
+        ensure!(y.width() > 0, "y has no column.");
+        Ok(Self { x, y, weights: None, check_idle_rows: true, offset: 0, fingerprint: None })
+    }
+
+    /// The same rows with weights: 2 counts a row twice, and 0 leaves it out.
+    pub fn weighted(self, weights: impl Into<Table<'a>>) -> Result<Self> {
+        let weights = weights.into();
+        ensure!(
+            weights.rows() == self.count() && weights.width() == 1,
+            "sample_weight row mismatch: it has {} values for {} rows. Give one weight per row.",
+            weights.rows() * weights.width(),
+            self.count()
+        );
+        Ok(Self { weights: Some(weights), ..self })
+    }
+
+    /// The number of rows.
+    pub fn count(&self) -> usize {
+        self.x.rows()
+    }
+
+    pub(crate) fn weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights.get(row, 0))
+    }
+
+    /// Fails at the first cell in `range` that cannot be used.
+    pub(crate) fn check(&self, range: Range<usize>) -> Result<()> {
+        for row in range {
+            let weight = self.weight(row);
+            if weight != 0.0 || self.check_idle_rows {
+                self.x.check_finite("X", row..row + 1)?;
+                self.y.check_finite("y", row..row + 1)?;
+            }
+            if let Some(weights) = &self.weights {
+                weights.check_finite("sample_weight", row..row + 1)?;
+            }
+            ensure!(weight >= 0.0, "sample_weight is negative at row {row}: {weight}. Weights must be >= 0.");
+        }
+        Ok(())
+    }
+}
+
+/// Checks that weights are finite and not negative, and that their sum is finite and above zero.
+pub fn check_weights(weights: &[f64]) -> Result<()> {
+    if let Some(row) = weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) {
+        return Err(Error::Invalid(format!(
+            "Weights must be finite and >= 0, but row {row} has {}.",
+            weights[row]
+        )));
+    }
+    let total: f64 = weights.iter().sum();
+    ensure!(total > 0.0 && total.is_finite(), "The weights must have a finite sum above zero, got {total}.");
+    Ok(())
+}

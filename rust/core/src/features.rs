@@ -14,6 +14,9 @@ use crate::summary::Frame;
 pub struct Scratch {
     /// Columns built from the table's.
     pub built: Block,
+    /// Some of the table's own, and which they are.
+    pub kept: Block,
+    pub wanted: Vec<bool>,
     pub lanes: Lanes,
     pub watch_underflow: bool,
     /// Columns in which a value other than zero became zero.

@@ -30,6 +30,13 @@ pub trait Pass: Sync {
         0
     }
 
+    /// Whether to start at the last rows, which the pass before has left in cache. Only for a pass
+    /// whose summaries merge in either order.
+    const BACKWARDS: bool = false;
+
+    /// The jobs that share the loading of a block, and whose sums stay in cache together.
+    const JOBS_PER_TASK: usize = 60;
+
     /// One summary for each of `jobs`, or `None` where the chunk has no row for it.
     fn run(&self, jobs: Range<usize>, chunk: &Chunk) -> Result<Vec<Option<Self::Summary>>>;
 
@@ -57,8 +64,6 @@ pub trait Driver {
     fn run<P: Portable>(&self, folds: &Folds, pass: &P) -> Result<Summaries<P>>;
 }
 
-/// The jobs that share the loading of a block, and whose sums stay in cache together.
-const JOBS_PER_TASK: usize = 60;
 /// Tasks wanted per pass. It is fixed, so that chunk boundaries never depend on the thread count.
 const TASKS: usize = 16;
 const LONGEST_WAIT: Duration = Duration::from_millis(10);
@@ -71,7 +76,7 @@ pub(crate) fn merge_all<P: Pass>(pass: &P, earlier: Summaries<P>, later: Summari
     earlier.into_iter().zip(later).map(merge).collect()
 }
 
-/// Merges the chunks' summaries in row order, in whatever order they arrive.
+/// Merges the chunks' summaries in a fixed order, in whatever order they arrive.
 struct InOrder<P: Pass> {
     next: usize,
     early: BTreeMap<usize, Result<Summaries<P>>>,
@@ -125,7 +130,7 @@ impl Rows<'_> {
             (rows.div_ceil(length).max(1), rows.saturating_mul(pass.row_cost() + 8 * (self.width() + 2)));
         let threads = runtime::threads_for(work);
         // Where chunks are too few for the threads, jobs are shared out. No job's result depends on that.
-        let groups = jobs.div_ceil(JOBS_PER_TASK).max((threads / chunks).min(jobs / 2));
+        let groups = jobs.div_ceil(P::JOBS_PER_TASK).max((threads / chunks).min(jobs / 2));
         let (group_size, tasks) = (jobs.div_ceil(groups.max(1)), groups * chunks);
         let start = || InOrder::<P> { next: 0, early: BTreeMap::new(), total: Ok(None) };
         let totals: Vec<_> = (0..groups).map(|_| Mutex::new(start())).collect();
@@ -142,7 +147,8 @@ impl Rows<'_> {
             while index > 2 * threads && backlog() > 2 * threads && since.elapsed() < LONGEST_WAIT {
                 std::thread::yield_now();
             }
-            let chunk = Chunk::new(self, folds, index * length..rows.min((index + 1) * length));
+            let start = length * if P::BACKWARDS { chunks - 1 - index } else { index };
+            let chunk = Chunk::new(self, folds, start..rows.min(start + length));
             let fingerprint = self.fingerprint.filter(|_| group == 0);
             let chunk = if fingerprint.is_some() { chunk.hashing() } else { chunk };
             let own_jobs = jobs.min(group * group_size)..jobs.min((group + 1) * group_size);

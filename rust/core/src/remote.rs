@@ -125,7 +125,8 @@ impl Accumulator {
         }
         macro_rules! find_for {
             ($($features:ty),+) => {
-                $(find!(ColumnPass<$features>, PowerPass<$features>, ScorePass<$features>, HeldOutPass<$features>);)+
+                $(find!(ColumnPass<$features>, PowerPass<$features>);)+
+                $(find!(ScorePass<$features>, HeldOutPass<$features>);)+
             };
         }
         find_for!(Raw, Prefix, HeldOutColumns);

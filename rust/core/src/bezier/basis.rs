@@ -189,8 +189,7 @@ impl Space {
         ensure!(
             points.width() == self.width(),
             "The points have {} columns, but this space needs {}: dimension + 1 barycentric \
-             coordinates for each \
-             factor. For columns on an interval or a box, use to_barycentric.",
+             coordinates for each factor. For columns on an interval or a box, use to_barycentric.",
             points.width(),
             self.width()
         );

@@ -59,7 +59,8 @@ impl Domain {
             );
             ensure!(
                 (high - low).is_finite() && self.slope(column).is_finite(),
-                "The bounds of column {column}, ({low:?}, {high:?}), are too wide or too narrow for float64. Rescale it."
+                "The bounds of column {column}, ({low:?}, {high:?}), are too wide or too narrow for \
+                 float64. Rescale it."
             );
         }
         Ok(())

@@ -196,8 +196,7 @@ impl Space {
         row.ok_or_else(|| {
             Error::Invalid(format!(
                 "{index:?} is no control of this space. Each of its factors, of dimensions {:?}, needs \
-             dimension + 1 \
-             integers that sum to its degree in {:?}.",
+                 dimension + 1 integers that sum to its degree in {:?}.",
                 self.dimensions(),
                 self.degrees()
             ))

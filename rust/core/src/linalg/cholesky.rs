@@ -10,6 +10,8 @@ use crate::simd::{group, in_groups, vectorised};
 
 /// Rows that are updated together, so that each value loaded serves several.
 const PANEL: usize = 4;
+/// Up to this size a whole row stays in registers, and panels would cost more than they save.
+const SMALL: usize = 8;
 
 /// For `R` target rows, from column `start` on: `target[r] -= multiple(r, k) * rows[k]` for each `k`
 /// in `sources(end)`, where `end` is the end of the columns being worked on.
@@ -106,6 +108,20 @@ impl Factor {
     /// gives a row and a column of zeros.
     pub fn inverse(&self, size: usize) -> Vec<f64> {
         let mut inverse = vec![0.0; size * size];
+        let pivot = |i: usize| if self.row(i)[i] == 0.0 { 0.0 } else { 1.0 / self.row(i)[i] };
+        if size <= SMALL {
+            let mut rows = [[0.0; SMALL]; SMALL];
+            for i in (0..size).rev() {
+                let mut row: [_; SMALL] = std::array::from_fn(|j| f64::from(u8::from(i == j)));
+                for (entry, later) in self.row(i)[i + 1..size].iter().zip(&rows[i + 1..size]).rev() {
+                    (0..SMALL).for_each(|j| row[j] -= entry * later[j]);
+                }
+                let pivot = pivot(i);
+                rows[i] = row.map(|value| value * pivot);
+                (i..size).for_each(|j| inverse[i * size + j] = rows[i][j]);
+            }
+            return inverse;
+        }
         // The end of the rows that have yet to be taken from the current one.
         let mut pending = size;
         vectorised!(|simd| for i in (0..size).rev() {
@@ -131,7 +147,7 @@ impl Factor {
             let (row, entries) = (&mut rest[i * size..], self.row(i));
             subtract_rows::<_, 1>(simd, row, done, (size, i + 1), later(pending), |_, k| entries[i + 1 + k]);
             row[i] = 1.0;
-            let pivot = if entries[i] == 0.0 { 0.0 } else { 1.0 / entries[i] };
+            let pivot = pivot(i);
             row[i..].iter_mut().for_each(|value| *value *= pivot);
         });
         inverse

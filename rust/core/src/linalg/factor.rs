@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{dot, householder};
 use crate::rows::{BLOCK_ROWS, Block};
+use crate::runtime;
 
 /// A row-major matrix `F` with the same `FᵀF`, so the same singular values, as the rows it has
 /// absorbed. While they are fewer than its columns it holds them as they are, which keeps wide
@@ -110,20 +111,25 @@ impl Factor {
         self.absorb_rows(&other.values);
     }
 
-    /// Adds one row to a triangle by Givens rotations, which stay accurate where the row is far
-    /// larger or smaller than the rest, as a penalty can be. `row` is destroyed.
-    pub fn rotate_in(&mut self, row: &mut [f64]) {
-        for j in 0..self.width {
-            if row[j] == 0.0 {
-                continue;
+    /// Adds row-major `rows` to the first `size` rows of a triangle by Givens rotations, which stay
+    /// accurate where a row is far larger or smaller than the rest, as a penalty can be.
+    pub fn rotate_in(&mut self, mut rows: Vec<f64>, size: usize) {
+        for j in 0..size {
+            if j % 64 == 63 {
+                runtime::checkpoint();
             }
-            let entries = &mut self.values[j * self.width..][j..self.width];
-            let square = entries[0] * entries[0] + row[j] * row[j];
-            let norm =
-                if (1e-280..1e280).contains(&square) { square.sqrt() } else { entries[0].hypot(row[j]) };
-            let (cos, sin) = (entries[0] / norm, row[j] / norm);
-            for (entry, value) in entries.iter_mut().zip(&mut row[j..]) {
-                (*entry, *value) = (cos * *entry + sin * *value, cos * *value - sin * *entry);
+            let (pivot, entries) =
+                self.values[j * self.width..][j..self.width].split_first_mut().expect("a pivot");
+            // With a running sum of squares, no rotation waits for the last one's root.
+            let mut square = *pivot * *pivot;
+            for row in rows.chunks_exact_mut(self.width).filter(|row| row[j] != 0.0) {
+                square += row[j] * row[j];
+                let norm =
+                    if (1e-280..1e280).contains(&square) { square.sqrt() } else { pivot.hypot(row[j]) };
+                let (cos, sin) = (std::mem::replace(pivot, norm) / norm, row[j] / norm);
+                for (entry, value) in entries.iter_mut().zip(&mut row[j + 1..]) {
+                    (*entry, *value) = (cos * *entry + sin * *value, cos * *value - sin * *entry);
+                }
             }
         }
     }

@@ -65,6 +65,10 @@ fn eliminate<S: Simd, const P: usize>(simd: S, triangle: &mut [f64], block: &mut
             subtract::<S, 1, 1>(simd, block, first + j, first + k, [[multiple]]);
         }
     }
+    // Half of a triangle that is merged in is zeros.
+    if reflectors.iter().all(|reflector| reflector.gain == 0.0) {
+        return;
+    }
     in_tiles!(S, first + P..width, B, |at| {
         let mut multiples = dots::<S, f64, P, B>(simd, block, first, at);
         for j in 0..P {

@@ -99,60 +99,6 @@ unsafe extern "C" fn dgesdd_(
     }
 }
 
-/// Makes `fork` wait until no thread is inside OpenBLAS, whose locks a child would inherit held.
-#[cfg(unix)]
-mod fork_gate {
-    use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-
-    static INSIDE: AtomicUsize = AtomicUsize::new(0);
-    static FORKING: AtomicBool = AtomicBool::new(false);
-    static REGISTERED: AtomicBool = AtomicBool::new(false);
-
-    fn pause() {
-        std::thread::sleep(std::time::Duration::from_micros(50));
-    }
-
-    extern "C" fn close() {
-        FORKING.store(true, SeqCst);
-        while INSIDE.load(SeqCst) > 0 {
-            pause();
-        }
-    }
-
-    extern "C" fn reopen() {
-        FORKING.store(false, SeqCst);
-    }
-
-    extern "C" fn reopen_in_child() {
-        INSIDE.store(0, SeqCst);
-        reopen();
-    }
-
-    pub struct Entered;
-
-    impl Drop for Entered {
-        fn drop(&mut self) {
-            INSIDE.fetch_sub(1, SeqCst);
-        }
-    }
-
-    pub fn enter() -> Entered {
-        if !REGISTERED.swap(true, SeqCst) {
-            // SAFETY: the handlers only touch atomics and sleep, and are never unloaded.
-            unsafe { libc::pthread_atfork(Some(close), Some(reopen), Some(reopen_in_child)) };
-        }
-        loop {
-            INSIDE.fetch_add(1, SeqCst);
-            let entered = Entered;
-            if !FORKING.load(SeqCst) {
-                return entered;
-            }
-            drop(entered);
-            pause();
-        }
-    }
-}
-
 type Parts = (Option<Array2<f64>>, Array1<f64>, Option<Array2<f64>>);
 
 fn decompose(matrix: Array2<f64>, job: JobSvd) -> Result<Parts> {
@@ -169,7 +115,7 @@ fn decompose(matrix: Array2<f64>, job: JobSvd) -> Result<Parts> {
         Array2::from_shape_vec((rows, columns), matrix.iter().copied().collect()).expect("the same shape");
     let call = move || {
         #[cfg(unix)]
-        let _entered = fork_gate::enter();
+        let _entered = super::fork_gate::enter();
         LOADED.get_or_init(load).as_ref().map_err(Clone::clone)?;
         matrix.svddc_into(job).map_err(|error| Error::Lapack(error.to_string()))
     };

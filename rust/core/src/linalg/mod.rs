@@ -2,6 +2,8 @@
 
 mod cholesky;
 mod factor;
+#[cfg(unix)]
+mod fork_gate;
 mod householder;
 mod lapack;
 mod products;

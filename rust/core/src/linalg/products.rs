@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::rows::Block;
 use crate::runtime;
-use crate::simd::{in_groups, in_tiles, vectorised};
+use crate::simd::{in_groups, in_tiles, prefetch, vectorised};
 
 /// How a block's memory is read: as the float64 values that it normally holds, or as float32.
 pub trait Precision<S: Simd> {
@@ -50,6 +50,18 @@ pub fn dots<S: Simd, P: Precision<S>, const A: usize, const B: usize>(
     left: usize,
     right: usize,
 ) -> [[f64; B]; A] {
+    tile::<S, P, A, B, false>(simd, block, left, right, None)
+}
+
+/// The same. With `UPPER`, entries below the diagonal are left at zero.
+#[inline(always)]
+fn tile<S: Simd, P: Precision<S>, const A: usize, const B: usize, const UPPER: bool>(
+    simd: S,
+    block: &Block,
+    left: usize,
+    right: usize,
+    ahead: Option<*const u8>,
+) -> [[f64; B]; A] {
     let count = P::vectors(simd, block.column(left)).len();
     let (mut a, mut b) = ([&[][..]; A], [&[][..]; B]);
     for i in 0..A {
@@ -60,9 +72,14 @@ pub fn dots<S: Simd, P: Precision<S>, const A: usize, const B: usize>(
     }
     let mut sums = [[P::zero(simd); B]; A];
     for at in 0..count {
+        if let Some(ahead) = ahead {
+            prefetch(ahead.wrapping_add(at * size_of::<P::Vector>()), 1);
+        }
         for i in 0..A {
             for j in 0..B {
-                sums[i][j] = P::mul_add(simd, a[i][at], b[j][at], sums[i][j]);
+                if !UPPER || i <= j {
+                    sums[i][j] = P::mul_add(simd, a[i][at], b[j][at], sums[i][j]);
+                }
             }
         }
     }
@@ -115,31 +132,32 @@ impl CrossProducts {
     }
 
     /// Adds the rows of `block`, of which any further columns are ignored.
-    /// `ahead` is called before each tile of up to 16 products, with the share done after it.
-    pub fn absorb(&mut self, block: &Block, ahead: impl Fn(f64)) {
+    /// During each tile of products, as much memory as a column holds is asked for from `ahead()`.
+    pub fn absorb(&mut self, block: &Block, ahead: impl Fn() -> Option<*const u8>) {
         vectorised!(|simd| self.absorb_with::<_, f64>(simd, block, &ahead));
     }
 
     /// Adds the rows of a block whose memory holds float32 values: twice as fast, and good to 1e-7.
     pub fn absorb_single(&mut self, block: &Block) {
-        vectorised!(|simd| self.absorb_with::<_, f32>(simd, block, &|_| ()));
+        vectorised!(|simd| self.absorb_with::<_, f32>(simd, block, &|| None));
     }
 
     #[inline(always)]
-    fn absorb_with<S: Simd, P: Precision<S>>(&mut self, simd: S, block: &Block, ahead: &impl Fn(f64)) {
-        let (whole, each, mut done) = (self.width / 4 * 4, 2.0 / (self.width * (self.width + 4)) as f64, 0.0);
-        let mut count = |products: usize| {
-            done += each * products as f64;
-            ahead(done.min(1.0));
-        };
+    fn absorb_with<S: Simd, P: Precision<S>>(
+        &mut self,
+        simd: S,
+        block: &Block,
+        ahead: &impl Fn() -> Option<*const u8>,
+    ) {
+        let whole = self.width / 4 * 4;
         for i in (0..whole).step_by(4) {
             if i % 256 == 252 {
                 runtime::checkpoint();
             }
-            self.add_strip::<S, P, 4>(simd, block, i, &mut count);
+            self.add_strip::<S, P, 4>(simd, block, i, ahead);
         }
         for i in whole..self.width {
-            self.add_strip::<S, P, 1>(simd, block, i, &mut count);
+            self.add_strip::<S, P, 1>(simd, block, i, ahead);
         }
     }
 
@@ -149,11 +167,13 @@ impl CrossProducts {
         simd: S,
         block: &Block,
         first: usize,
-        count: &mut impl FnMut(usize),
+        ahead: &impl Fn() -> Option<*const u8>,
     ) {
         in_tiles!(S, first..self.width, B, |at| {
-            count(A * B);
-            let tile = dots::<S, P, A, B>(simd, block, first, at);
+            let tile = match at == first {
+                true => tile::<S, P, A, B, true>(simd, block, first, first, ahead()),
+                false => tile::<S, P, A, B, false>(simd, block, first, at, ahead()),
+            };
             for i in 0..A {
                 let row = &mut self.values[(first + i) * self.width + at..][..B];
                 for j in 0..B {

@@ -48,8 +48,7 @@ impl Combinations {
                 |each: usize| exact.as_ref().map_or("over 1e308".into(), |count| (count * each).to_string());
             return Err(Error::Invalid(format!(
                 "The search has {} candidates, exceeding max_candidates={max_candidates} (about {} \
-                 first-level \
-                 regressor fits). Lower max_combination_size, or raise max_candidates.",
+                 first-level regressor fits). Lower max_combination_size, or raise max_candidates.",
                 times(1),
                 times(search.max_degree * search.folds.count() + 1)
             )));

@@ -9,14 +9,17 @@ use crate::error::Result;
 use crate::features::Raw;
 use crate::pass::Driver;
 use crate::regressor::Fit;
-use crate::rows::Rows;
+use crate::rows::{CopiedRows, Folds, Picks, Rows};
 use crate::search::{HeldOutModel, Judge, Scores, Search};
 use crate::summary::FoldSummaries;
 use crate::{reals, runtime};
 
 /// The working memory of the candidates that are taken at once, in float64 values.
 const WAVE_MEMORY: usize = 12_000_000;
-/// The most candidates that one thread takes through their passes together.
+
+/// The most values in a table that stays in cache while group after group of candidates reads it.
+const CACHED_VALUES: usize = 1_000_000;
+/// The most candidates in such a group.
 const GROUP: usize = 12;
 /// The fewest groups that keep the threads evenly busy.
 const GROUPS_WANTED: usize = 8;
@@ -78,54 +81,50 @@ pub struct Contest<'a> {
 }
 
 impl Contest<'_> {
-    /// Fits each subset to each split, in one pass. `places` are the subsets' columns in the driver.
+    /// Fits each subset to each split, in one pass.
     pub fn fit(
         &self,
         driver: &impl Driver,
         subsets: &[Subset],
-        places: &[Subset],
         splits: &[Option<usize>],
     ) -> Result<Vec<Fit<Raw>>> {
         self.search.fit_all(driver, subsets.len() * splits.len(), self.widest, |i| {
-            let (index, split) = (i / splits.len(), splits[i % splits.len()]);
-            let summary = self.table.of(split).select(&subsets[index]);
-            Fit::start(Raw(Some(places[index].clone())), split, &summary, &self.search.settings)
+            let (subset, split) = (&subsets[i / splits.len()], splits[i % splits.len()]);
+            let summary = self.table.of(split).select(subset);
+            Fit::start(Raw(Some(subset.clone())), split, &summary, &self.search.settings)
         })
     }
 
     /// Each subset's outcome, in two passes.
-    fn score(&self, driver: &impl Driver, subsets: &[Subset], places: &[Subset]) -> Result<Vec<Outcome>> {
+    fn score(&self, driver: &impl Driver, subsets: &[Subset]) -> Result<Vec<Outcome>> {
         let splits: Vec<_> = (0..self.search.folds.count()).map(Some).collect();
-        let (fits, scores) = self.judge.score(driver, self.fit(driver, subsets, places, &splits)?)?;
-        let outcome = |((scores, fits), subset): ((Scores, _), &Subset)| {
+        let (fits, scores) = self.judge.score(driver, self.fit(driver, subsets, &splits)?)?;
+        let outcome = |(scores, fits): (Scores, _)| {
             let model = scores.selected_degree().map(|degree| HeldOutModel::new(fits, degree)).transpose()?;
-            Ok((scores, model.map(|model| model.reading(&Raw(Some(subset.clone()))))))
+            Ok((scores, model))
         };
-        scores.into_iter().zip(fits.chunks(splits.len())).zip(subsets).map(outcome).collect()
+        scores.into_iter().zip(fits.chunks(splits.len())).map(outcome).collect()
     }
 
-    /// The same for rows in memory. Each thread takes a few subsets from start to finish, so that
-    /// their models stay in its cache, and reads only their columns where that is quicker.
+    /// The same for a small table. It is copied into columns, fold by fold, and each thread takes a few
+    /// subsets from start to finish, so that their models never leave its cache.
     fn score_in_groups(&self, rows: &Rows, subsets: &[Subset]) -> Result<Vec<Outcome>> {
-        let size =
-            if subsets.len() < GROUPS_WANTED { GROUP } else { (subsets.len() / GROUPS_WANTED).min(GROUP) };
-        let groups: Vec<_> = subsets.chunks(size).collect();
-        let cost = size * self.search.folds.count() * (40_000 + 60 * rows.count());
-        let scores = runtime::map(groups.len(), cost, |i| {
-            let columns: Vec<_> =
-                groups[i].iter().flat_map(|subset| subset.iter().copied()).sorted().dedup().collect();
-            let place =
-                |subset: &Subset| subset.iter().map(|j| columns.partition_point(|other| other < j)).collect();
-            runtime::with_steps_per_pass(1.0 / groups.len() as f64, || match rows.x.narrowed(&columns) {
-                Some(x) => self.score(
-                    &Rows { x, ..rows.clone() },
-                    groups[i],
-                    &groups[i].iter().map(place).collect::<Vec<_>>(),
-                ),
-                None => self.score(rows, groups[i], groups[i]),
+        let unshuffled = self.search.folds.unshuffled();
+        let (picks, folds) = match &unshuffled {
+            Some((order, folds)) => (Picks::list(order), folds),
+            None => (Picks::Run { start: 0, len: rows.count() }, self.search.folds),
+        };
+        let (copy, search) = (CopiedRows::new(rows, picks), &Search { folds, ..*self.search });
+        let contest = Contest { search, judge: &Judge::new(self.table, search)?, ..*self };
+        let count = subsets.len().div_ceil(GROUP).max(GROUPS_WANTED).next_multiple_of(2);
+        let groups: Vec<_> = Folds::runs(subsets.len(), count).collect();
+        let cost = groups[0].len() * folds.count() * (40_000 + 60 * rows.count());
+        let score = |i: usize| {
+            runtime::with_steps_per_pass(1.0 / count as f64, || {
+                contest.score(&copy.rows(), &subsets[groups[i].clone()])
             })
-        });
-        scores.into_iter().flatten_ok().collect()
+        };
+        runtime::map(count, cost, score).into_iter().flatten_ok().collect()
     }
 
     /// Sorts by loss. Losses that are equal within rounding keep the order of enumeration.
@@ -156,16 +155,16 @@ impl Contest<'_> {
         let (mut leaders, mut others) = (Vec::new(), Vec::new());
         for first in (0..count).step_by(wave) {
             let subsets: Vec<_> = subsets.by_ref().take(wave).collect();
-            let scores = match driver.in_memory() {
-                Some(rows) => self.score_in_groups(rows, &subsets)?,
-                None => self.score(driver, &subsets, &subsets)?,
+            let outcomes = match driver.in_memory() {
+                Some(rows)
+                    if rows.count() * rows.width() <= CACHED_VALUES && subsets.len() >= GROUPS_WANTED =>
+                {
+                    self.score_in_groups(rows, &subsets)?
+                }
+                _ => self.score(driver, &subsets)?,
             };
-            leaders.extend(
-                (first..)
-                    .zip(subsets)
-                    .zip(scores)
-                    .map(|((position, subset), scores)| Entry::new(position, subset, scores)),
-            );
+            let entry = |((position, subset), outcome)| Entry::new(position, subset, outcome);
+            leaders.extend((first..).zip(subsets).zip(outcomes).map(entry));
             self.sort(&mut leaders);
             others.extend(
                 leaders.drain(top_k.min(leaders.len())..).map(|entry| Entry { leader: None, ..entry }),

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
 use crate::features::{Features, Inputs, Scratch};
 use crate::regressor::{Predictor, Settings};
 use crate::rows::{Block, Piece};
-use crate::simd::vectorised;
+use crate::simd::{vectorised, vectors, vectors_mut};
 use crate::summary::{Frame, Summary};
 
 /// The largest absolute value of a column, or 1 for a column of zeros.
@@ -17,14 +18,17 @@ pub fn max_abs_scale(frame: &Frame) -> f64 {
 
 /// Raises the scaled columns to `exponent`, from the previous layer's powers where there are any.
 fn raise(multipliers: &[f64], x: &Block, exponent: usize, watch: bool, scratch: &mut Scratch) {
-    vectorised!(|_simd| for (j, &multiplier) in multipliers.iter().enumerate() {
+    vectorised!(|simd| for (j, &multiplier) in multipliers.iter().enumerate() {
         let (values, powers) = (x.column(j), scratch.built.column_mut(j + 1));
-        for (power, value) in powers.iter_mut().zip(values) {
-            let scaled = value * multiplier;
-            *power = scaled * if exponent == 2 { scaled } else { *power };
+        let mut smallest = simd.splat_f64s(1.0);
+        for (power, &value) in vectors_mut(simd, powers).iter_mut().zip(vectors(simd, values)) {
+            let scaled = simd.mul_f64s(value, simd.splat_f64s(multiplier));
+            *power = simd.mul_f64s(scaled, if exponent == 2 { scaled } else { *power });
+            smallest = simd.min_f64s(smallest, simd.abs_f64s(*power));
         }
         let is_lost = |any: bool, (power, value): (&f64, &f64)| any | ((*power == 0.0) & (*value != 0.0));
-        if watch && multiplier != 0.0 && powers.iter().zip(values).fold(false, is_lost) {
+        let may_be_lost = watch && multiplier != 0.0 && simd.reduce_min_f64s(smallest) == 0.0;
+        if may_be_lost && powers.iter().zip(values).fold(false, is_lost) {
             scratch.underflowed.insert(j);
         }
     });

@@ -15,9 +15,6 @@ use crate::runtime;
 use crate::search::{Judge, RegressorSearch, Scoring, Search};
 use crate::summary::FoldSummaries;
 
-/// Candidates read the table again and again, so one of up to this many values is turned into columns once.
-const COPIED_VALUES: usize = 1_000_000;
-
 /// A fitted combinatorial network.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Stack {
@@ -61,30 +58,7 @@ impl Stack {
             },
         )?;
         runtime::plan(3 + RegressorSearch::PASSES);
-        let is_worth_copying = |rows: &&Rows| {
-            !rows.x.is_column_major() && (1..=COPIED_VALUES).contains(&rows.count().saturating_mul(width))
-        };
-        match driver.in_memory().filter(is_worth_copying) {
-            Some(rows) => {
-                let columns = rows.x.to_block();
-                Self::fit_checked(
-                    &Rows { x: columns.view(rows.count()).into(), ..rows.clone() },
-                    combinations,
-                    count,
-                    search,
-                )
-            }
-            None => Self::fit_checked(driver, combinations, count, search),
-        }
-    }
 
-    fn fit_checked(
-        driver: &impl Driver,
-        combinations: &Combinations,
-        count: usize,
-        search: &Search,
-    ) -> Result<(Self, Option<StackHeldOut>)> {
-        let (width, top_k) = (driver.width(), combinations.top_k);
         let table = FoldSummaries::new(driver, search.folds, &Raw::ALL)?;
         let judge = Judge::new(&table, search)?;
         let contest = Contest { table: &table, judge: &judge, search, widest: combinations.max_size };
@@ -93,7 +67,7 @@ impl Stack {
 
         let kept: Vec<_> =
             ranking[..scores.len()].iter().map(|candidate| candidate.combination.clone()).collect();
-        let on_all_rows = contest.fit(driver, &kept, &kept, &[None])?;
+        let on_all_rows = contest.fit(driver, &kept, &[None])?;
         let columns = HeldOutColumns(models.clone().into());
         let (selected, first_level) =
             RegressorSearch::finish(driver, search, &judge, models, on_all_rows, scores)?;
@@ -154,12 +128,18 @@ impl Forward for Stack {
     }
 
     fn predict_block(&self, x: &Piece, scratch: &mut Scratch) {
-        let x = x.block();
+        if scratch.wanted.is_empty() {
+            scratch.wanted.resize(self.width, false);
+            let kept = self.ranking[..self.selected.len()].iter();
+            kept.flat_map(|candidate| candidate.combination.iter()).for_each(|&j| scratch.wanted[j] = true);
+        }
+        scratch.kept.reshape(x.len(), self.width);
+        let is_finite = x.columns(None).copy_wanted(&scratch.wanted, &mut scratch.kept);
         scratch.lanes.start(x.len());
         scratch.built.reshape(x.len(), self.selected.len());
         for (index, (search, candidate)) in self.selected.iter().zip(&self.ranking).enumerate() {
             let (predictor, columns) =
-                (&search.regressor.predictor, Columns::of_block(x, Some(&candidate.combination)));
+                (&search.regressor.predictor, Columns::of_block(&scratch.kept, Some(&candidate.combination)));
             let mut inputs = Inputs { columns, lanes: scratch.lanes.get(), anchored: false };
             predictor.apply(&mut inputs);
             if index == 0 {
@@ -171,7 +151,7 @@ impl Forward for Stack {
             Inputs { columns: (&scratch.built).into(), lanes: scratch.lanes.get(), anchored: true };
         self.second_level.regressor.predictor.apply(&mut inputs);
         // A bad cell is an error even in a column that no kept candidate reads.
-        if !x.is_finite() {
+        if !is_finite {
             inputs.lanes.value.fill(f64::NAN);
         }
     }

@@ -139,6 +139,19 @@ fn add_term<S: Simd, const N: usize>(
     }
 }
 
+/// A Chebyshev series from degree 1, as coefficients of powers from 0.
+pub fn in_powers(chebyshev: &[f64]) -> Vec<f64> {
+    let size = chebyshev.len() + 2;
+    let (mut powers, mut lower, mut current) = (vec![0.0; size - 1], vec![0.0; size], vec![0.0; size]);
+    (lower[0], current[1]) = (1.0, 1.0);
+    for coefficient in chebyshev {
+        powers.iter_mut().zip(&current).for_each(|(sum, entry)| *sum += coefficient * entry);
+        let next = (0..size).map(|k| if k > 0 { 2.0 * current[k - 1] } else { 0.0 } - lower[k]).collect();
+        lower = std::mem::replace(&mut current, next);
+    }
+    powers
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

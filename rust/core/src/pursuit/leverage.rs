@@ -4,7 +4,7 @@ use pulp::Simd;
 
 use super::descent::{Ground, HIDDEN_FREEDOM, Member};
 use super::passes::Linearised;
-use super::sample::Sample;
+use super::sample::{COPIES_THAT_COUNT, Sample};
 use super::{Pursuit, PursuitSettings};
 use crate::error::Result;
 use crate::predict::Predict;
@@ -15,7 +15,9 @@ use crate::simd::{group, in_groups, vectorised, vectors, vectors_mut};
 
 /// A row that its own term fits would otherwise have a residual of 0 / 0.
 const MAX_LEVERAGE: f64 = 0.9;
-pub const FOLDS: usize = 5;
+const FOLDS: usize = 5;
+/// Effective parameters per row beyond which leverage cannot correct the residuals.
+const MOST_FREEDOM: f64 = 0.35;
 
 /// Each row's `‖j R⁻¹‖²`, for the row-major upper triangle `R⁻¹`.
 fn squared_lengths(jacobian: &Block, inverse: &[f64], size: usize, out: &mut [f64]) {
@@ -85,6 +87,15 @@ pub fn corrected_residuals(
             .for_each(|([error, _], residual)| *error += unit * residual / members.len() as f64);
     }
     Ok(Residuals::from_sample(errors))
+}
+
+/// Whether a member nearly interpolates the rows, and holding some out would show its real errors. It
+/// would not where most rows are replicates, whose noise the residuals already hold.
+pub fn needs_refitting(members: &[Member], sample: &Sample) -> bool {
+    let rows = sample.count() as f64;
+    members.iter().any(|member| member.used > MOST_FREEDOM * rows)
+        && sample.count() >= FOLDS
+        && sample.observations < 2.0 * rows.max(COPIES_THAT_COUNT)
 }
 
 /// Errors from fitting again without each fold of the sample. A fit that nearly interpolates has no

@@ -35,8 +35,6 @@ const POLISHING_ROUNDS: usize = 12;
 const TRIAL_STEPS: usize = 15;
 /// The share of the warped trial's squared error that the plain trial must get below.
 const CLEARLY_BETTER: f64 = 0.85;
-/// Effective parameters per row beyond which leverage cannot correct the residuals.
-const MOST_FREEDOM: f64 = 0.35;
 const ROWS_FOR_RESIDUALS: usize = 5000;
 
 /// The options of a pursuit fit. The defaults need no tuning.
@@ -158,12 +156,7 @@ impl Pursuit {
         let mut model = Self::from_members(&members, design, &table, observations, settings.bounded);
         model.steps = steps;
         if outermost {
-            let interpolates =
-                members.iter().any(|member| member.used > MOST_FREEDOM * sample.count() as f64);
-            model.residuals = if interpolates
-                && sample.count() >= leverage::FOLDS
-                && sample.observations < 2.0 * sample.count().max(100) as f64
-            {
+            model.residuals = if leverage::needs_refitting(&members, &sample) {
                 leverage::refitted_residuals(&sample, settings)?
             } else {
                 leverage::corrected_residuals(&members, &ground.detached(), &checked, model.unit)?
@@ -185,7 +178,7 @@ impl Pursuit {
         let term = |parameters: &[f64], slots: jacobian::Slots| Term {
             weights: parameters[slots.weights].to_vec(),
             bias: parameters[slots.bias],
-            coefficients: in_powers(&parameters[slots.coefficients])
+            coefficients: jacobian::in_powers(&parameters[slots.coefficients])
                 .iter()
                 .map(|value| value * share)
                 .collect(),
@@ -242,17 +235,4 @@ impl Pursuit {
         self.terms.iter_mut().zip(reaches).for_each(|(term, reach)| term.reach = reach);
         Ok(())
     }
-}
-
-/// A Chebyshev series from degree 1, as coefficients of powers from 0.
-fn in_powers(chebyshev: &[f64]) -> Vec<f64> {
-    let size = chebyshev.len() + 2;
-    let (mut powers, mut lower, mut current) = (vec![0.0; size - 1], vec![0.0; size], vec![0.0; size]);
-    (lower[0], current[1]) = (1.0, 1.0);
-    for coefficient in chebyshev {
-        powers.iter_mut().zip(&current).for_each(|(sum, entry)| *sum += coefficient * entry);
-        let next = (0..size).map(|k| if k > 0 { 2.0 * current[k - 1] } else { 0.0 } - lower[k]).collect();
-        lower = std::mem::replace(&mut current, next);
-    }
-    powers
 }

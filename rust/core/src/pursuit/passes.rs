@@ -170,7 +170,7 @@ impl Pass for CurvaturePass<'_> {
             block.load(self.design, batch);
             block.at(self.design, self.parameters);
             if !self.single {
-                return products.absorb(&block.columns, |_| ());
+                return products.absorb(&block.columns, || None);
             }
             pack(&block.columns, half, &mut packed);
             half ^= 1;

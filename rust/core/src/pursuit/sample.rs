@@ -13,7 +13,7 @@ const MAX_VALUES: usize = 3_000_000;
 const MIN_ROWS: usize = 2_000;
 /// Copies of rows count as evidence up to this many observations, so that a few distinct rows
 /// repeated often, as in a truth table, are still fitted closely.
-const COPIES_THAT_COUNT: f64 = 100.0;
+pub const COPIES_THAT_COUNT: f64 = 100.0;
 /// The most observations that one distinct row counts as.
 const MAX_REPEATS: f64 = 1000.0;
 

@@ -1,5 +1,6 @@
 //! The two-stage regressor: a linear latent of the columns, then a polynomial of that latent.
 
+mod basis;
 mod curve;
 mod latent;
 mod moments;

@@ -5,16 +5,17 @@
 
 use pulp::Simd;
 
+use super::basis::{Basis, Terms};
 use crate::linalg::{CrossProducts, EPS, Factor};
 use crate::rows::Batch;
 use crate::simd::{vectorised, vectors};
 use crate::summary::{Frame, Summary};
 
-/// The sums of a higher degree would not fit in the registers.
-pub const MAX_MOMENT_DEGREE: usize = 8;
 /// Higher than in stage one: powers are judged by their fitted values, not by their coefficients,
 /// and the error of those grows only as the root of the inflation.
 const TRUSTED_INFLATION: f64 = 2e5;
+/// Few rows leave held-out rows more leverage, which magnifies that error, and a second try costs little.
+const TRUSTED_PER_ROW: f64 = 50.0;
 /// Orthogonal polynomials have an inflation of 1 each. Far more shows that they are not.
 const ORTHOGONAL_INFLATION: f64 = 100.0;
 /// Moments give a residual sum by subtraction, so they cannot resolve a smaller share than this.
@@ -23,54 +24,6 @@ const TRUSTED_RESIDUAL: f64 = 1e-6;
 const SUSPECTED_DEPENDENCE: f64 = 1e-13;
 /// It does, as far as QR could tell, where this share of its length is left in the second try.
 const DEPENDENCE: f64 = 32.0 * EPS;
-
-type Terms = [f64; MAX_MOMENT_DEGREE + 1];
-
-/// The polynomials `p₀ = 1` and `pₖ₊₁ = (u - shifts[k]) pₖ - links[k] pₖ₋₁`. Zeros give the powers.
-#[derive(Clone, Copy, Default)]
-struct Basis {
-    shifts: Terms,
-    links: Terms,
-}
-
-impl Basis {
-    /// The orthogonal polynomials up to `degree`, from the factor of the powers.
-    fn orthogonal(powers: &Factor, degree: usize) -> Self {
-        let (mut basis, mut earlier) = (Self::default(), 0.0);
-        for k in 0..degree {
-            let ratio = powers.row(k)[k + 1] / powers.row(k)[k];
-            basis.shifts[k] = ratio - std::mem::replace(&mut earlier, ratio);
-            basis.links[k] = if k > 0 { (powers.row(k)[k] / powers.row(k - 1)[k - 1]).powi(2) } else { 0.0 };
-        }
-        basis
-    }
-
-    /// From the factor of `[p₀ … y]`, that of `[1, u, …, u^degree, y]`. Only the first `rank`
-    /// polynomials are independent: on these rows, the next is a combination of them.
-    fn to_powers(self, factor: &Factor, rank: usize, degree: usize) -> Factor {
-        let (width, last) = (degree + 2, factor.width() - 1);
-        let (mut values, mut power) = (vec![0.0; width * width], Terms::default());
-        power[0] = 1.0;
-        let beyond = if rank <= degree { factor.back_substitute(rank, rank) } else { vec![0.0; rank] };
-        for m in 0..=degree {
-            for i in 0..rank {
-                values[i * width + m] = (i..rank).map(|k| factor.row(i)[k] * power[k]).sum();
-            }
-            // Multiplies by u, which turns pₖ into pₖ₊₁ + shifts[k] pₖ + links[k] pₖ₋₁.
-            let mut next = Terms::default();
-            for k in 0..rank {
-                next[k] = self.shifts[k] * power[k]
-                    + beyond[k] * power[rank - 1]
-                    + if k > 0 { power[k - 1] } else { 0.0 }
-                    + if k + 1 < rank { self.links[k + 1] * power[k + 1] } else { 0.0 };
-            }
-            power = next;
-        }
-        (0..rank).for_each(|i| values[i * width + width - 1] = factor.row(i)[last]);
-        values[width * width - 1] = (rank..=last).fold(0.0, |length, i| factor.row(i)[last].hypot(length));
-        Factor::triangle(width, values)
-    }
-}
 
 /// What the rows so far allow.
 pub enum Verdict {
@@ -107,19 +60,12 @@ impl Moments {
     }
 
     pub fn add(&mut self, latent: &[f64], batch: &Batch, target: &Frame) {
-        macro_rules! add {
-            ($top:literal, $weighted:literal, $powers:literal) => {
-                vectorised!(|simd| self.add_with::<_, $top, $weighted, $powers>(simd, latent, batch, target))
-            };
-        }
         macro_rules! with_top {
             ($($top:literal)+) => {
-                match (self.top, batch.is_plain(), self.basis) {
+                match (self.top, self.basis) {
                     $(
-                        ($top, true, None) => add!($top, false, true),
-                        ($top, false, None) => add!($top, true, true),
-                        ($top, true, Some(_)) => add!($top, false, false),
-                        ($top, false, Some(_)) => add!($top, true, false),
+                        ($top, None) => vectorised!(|s| self.add_with::<_, $top, true>(s, latent, batch, target)),
+                        ($top, _) => vectorised!(|s| self.add_with::<_, $top, false>(s, latent, batch, target)),
                     )+
                     _ => unreachable!("moments stop at MAX_MOMENT_DEGREE"),
                 }
@@ -130,7 +76,7 @@ impl Moments {
     }
 
     #[inline(always)]
-    fn add_with<S: Simd, const D: usize, const WEIGHTED: bool, const POWERS: bool>(
+    fn add_with<S: Simd, const D: usize, const POWERS: bool>(
         &mut self,
         simd: S,
         latent: &[f64],
@@ -141,45 +87,40 @@ impl Moments {
         let (scale, origin) = (simd.splat_f64s(target.scale), simd.splat_f64s(-target.origin));
         let [mut alone, mut with_top, mut with_target] = [[zero; D]; 3];
         let [mut weight, mut target_sum, mut target_square, mut largest] = [zero; 4];
+        let (latent, plain) = (vectors(simd, latent), batch.plain_vectors(simd));
         let (targets, weights) = (vectors(simd, batch.y.column(0)), vectors(simd, batch.weights()));
-        for ((&u, &y), &w) in vectors(simd, latent).iter().zip(targets).zip(weights) {
-            let y = simd.mul_add_e_f64s(y, scale, origin);
-            let weighted_y = if WEIGHTED { simd.mul_f64s(w, y) } else { y };
-            (weight, target_sum) = (simd.add_f64s(weight, w), simd.add_f64s(target_sum, weighted_y));
-            target_square = simd.mul_add_e_f64s(weighted_y, y, target_square);
-            // `p[k]` has degree k + 1.
-            let mut p = [u; D];
-            if POWERS {
-                largest = simd.max_f64s(largest, simd.mul_f64s(u, u));
-                // By halves, to keep the chain short.
-                for k in 1..D {
-                    p[k] = simd.mul_f64s(p[k / 2], p[(k - 1) / 2]);
+        macro_rules! add_rows {
+            ($rows:expr, $weighted:literal) => {
+                for ((&u, &y), &w) in latent[$rows].iter().zip(&targets[$rows]).zip(&weights[$rows]) {
+                    let y = simd.mul_add_e_f64s(y, scale, origin);
+                    let p = basis.evaluate::<S, D, POWERS>(simd, u);
+                    let (weighted_y, weighted_top) = match $weighted {
+                        true => (simd.mul_f64s(w, y), simd.mul_f64s(w, p[D - 1])),
+                        false => (y, p[D - 1]),
+                    };
+                    if $weighted {
+                        weight = simd.add_f64s(weight, w);
+                    }
+                    if POWERS {
+                        largest = simd.max_f64s(largest, simd.mul_f64s(u, u));
+                    }
+                    target_sum = simd.add_f64s(target_sum, weighted_y);
+                    target_square = simd.mul_add_e_f64s(weighted_y, y, target_square);
+                    for k in 0..D {
+                        // Plain additions have units of their own on many processors.
+                        alone[k] = match $weighted {
+                            true => simd.mul_add_e_f64s(p[k], w, alone[k]),
+                            false => simd.add_f64s(p[k], alone[k]),
+                        };
+                        with_top[k] = simd.mul_add_e_f64s(p[k], weighted_top, with_top[k]);
+                        with_target[k] = simd.mul_add_e_f64s(p[k], weighted_y, with_target[k]);
+                    }
                 }
-            } else {
-                p[0] = simd.sub_f64s(u, simd.splat_f64s(basis.shifts[0]));
-                for k in 1..D {
-                    let link = simd.splat_f64s(-basis.links[k]);
-                    let back = if k > 1 { simd.mul_f64s(link, p[k - 2]) } else { link };
-                    p[k] = simd.mul_add_e_f64s(
-                        simd.sub_f64s(u, simd.splat_f64s(basis.shifts[k])),
-                        p[k - 1],
-                        back,
-                    );
-                }
-            }
-            let weighted_top = if WEIGHTED { simd.mul_f64s(w, p[D - 1]) } else { p[D - 1] };
-            for k in 0..D {
-                // Plain additions have units of their own on many processors.
-                alone[k] = if WEIGHTED {
-                    simd.mul_add_e_f64s(p[k], w, alone[k])
-                } else {
-                    simd.add_f64s(p[k], alone[k])
-                };
-                with_top[k] = simd.mul_add_e_f64s(p[k], weighted_top, with_top[k]);
-                with_target[k] = simd.mul_add_e_f64s(p[k], weighted_y, with_target[k]);
-            }
+            };
         }
-        self.alone[0] += if WEIGHTED { simd.reduce_sum_f64s(weight) } else { latent.len() as f64 };
+        add_rows!(..plain, false);
+        add_rows!(plain.., true);
+        self.alone[0] += (plain * S::F64_LANES) as f64 + simd.reduce_sum_f64s(weight);
         self.with_target[0] += simd.reduce_sum_f64s(target_sum);
         self.target_square += simd.reduce_sum_f64s(target_square);
         self.largest_square = self.largest_square.max(simd.reduce_max_f64s(largest));
@@ -234,7 +175,9 @@ impl Moments {
         if square(top) <= 1e-30 * square(0) || (dependent.is_none() && !is_resolved) {
             return Verdict::Unfit;
         }
-        if dependent.is_none() && factor.inflation(size) <= TRUSTED_INFLATION {
+        let trusted =
+            (TRUSTED_PER_ROW * self.count as f64).clamp(TRUSTED_INFLATION / 20.0, TRUSTED_INFLATION);
+        if dependent.is_none() && factor.inflation(size) <= trusted {
             return self.done(factor, target);
         }
         let top = dependent.unwrap_or(top);

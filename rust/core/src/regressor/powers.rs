@@ -7,7 +7,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::Fit;
-use super::moments::{MAX_MOMENT_DEGREE, Moments, Verdict};
+use super::basis::MAX_MOMENT_DEGREE;
+use super::moments::{Moments, Verdict};
 use crate::error::Result;
 use crate::features::{Features, Scratch};
 use crate::pass::Pass;
@@ -47,6 +48,8 @@ impl<F: Features> Fit<F> {
 
 impl<F: Features> Pass for PowerPass<F> {
     type Summary = Summary;
+    const BACKWARDS: bool = true;
+    const JOBS_PER_TASK: usize = 240;
 
     fn jobs(&self) -> usize {
         self.fits.len()

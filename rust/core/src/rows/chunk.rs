@@ -3,7 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
-use super::fingerprint::hash_rows;
+use pulp::Simd;
+
 use super::folds::Members;
 use super::{BLOCK_ROWS, Block, Cells, Folds, Picks, Piece, Rows};
 use crate::error::{Error, Result};
@@ -32,9 +33,10 @@ impl<'a> Batch<'a> {
         Self { cell: 0, x: Piece::new(&rows.x), y, weights, weighted, count: 0 }
     }
 
-    /// Whether every weight is 1, with no padding.
-    pub fn is_plain(&self) -> bool {
-        !self.weighted && self.count == self.x.len()
+    /// The number of leading vectors in which every weight is 1.
+    #[inline(always)]
+    pub fn plain_vectors<S: Simd>(&self, _: S) -> usize {
+        if self.weighted { 0 } else { self.count / S::F64_LANES }
     }
 
     pub fn weights(&self) -> &[f64] {
@@ -117,11 +119,13 @@ impl<'a> Chunk<'a> {
         let mut batch = Batch::new(self.rows);
         for (cell, picks) in self.picks(BLOCK_ROWS, unseen) {
             self.load(cell, picks, 1, &mut batch)?;
+            self.finish_hash(&mut batch);
         }
         Ok(self.hash.get())
     }
 
-    fn add_to_hash(&self, picks: Picks, batch: &Batch) {
+    /// Starts the hashes of a block that has not been hashed yet.
+    fn start_hash(&self, picks: Picks, batch: &mut Batch) {
         let mut hashed = self.hashed.borrow_mut();
         let Some(done) =
             hashed.get_mut(batch.cell).filter(|done| **done < self.count(|cell| cell == batch.cell))
@@ -129,8 +133,13 @@ impl<'a> Chunk<'a> {
             return;
         };
         *done += picks.len();
-        let parts = [batch.x.columns(None), (&batch.y).into(), (&batch.weights).into()];
-        self.hash.set(self.hash.get().wrapping_add(hash_rows(self.rows.offset, picks, parts)));
+        batch.x.hashes.start(self.rows.offset, picks, [(&batch.y).into(), (&batch.weights).into()]);
+    }
+
+    fn finish_hash(&self, batch: &mut Batch) {
+        if !self.hashed.borrow().is_empty() {
+            self.hash.set(self.hash.get().wrapping_add(batch.x.take_hash()));
+        }
     }
 
     /// Calls `visit(job, batch)` for each block that has any weight, and every job whose cells hold it.
@@ -145,6 +154,10 @@ impl<'a> Chunk<'a> {
         jobs: &[Cells],
         mut visit: impl FnMut(usize, &Batch),
     ) -> Result<()> {
+        // Where a few jobs wait on memory, a block of every shuffled cell must stay in cache at once.
+        let is_shuffled = self.cells.iter().any(|(_, members)| matches!(members, Members::List(_)));
+        let height =
+            if is_shuffled && jobs.len() <= 2 * self.folds.cell_count() { BLOCK_ROWS } else { height };
         let (mut batch, mut readers, mut visited) = (Batch::new(self.rows), Vec::new(), 0);
         for (cell, picks) in self.picks(height, |cell| jobs.iter().any(|cells| cells.contains(cell))) {
             readers.clear();
@@ -158,9 +171,10 @@ impl<'a> Chunk<'a> {
             for (&job, turn) in readers.iter().zip(1..).filter(|_| batch.count > 0) {
                 visit(job, &batch);
                 if turn < readers.len() {
-                    batch.x.look_ahead(turn as f64 / (readers.len() - 1) as f64);
+                    batch.x.look_ahead(readers.len() - 1);
                 }
             }
+            self.finish_hash(&mut batch);
         }
         Ok(())
     }
@@ -184,8 +198,9 @@ impl<'a> Chunk<'a> {
                 batch.count = len;
             }
         }
-        self.add_to_hash(picks, batch);
+        self.start_hash(picks, batch);
         if batch.count < len {
+            self.finish_hash(batch);
             self.replace_idle_rows(len, batch)?;
         }
         batch.weights.column_mut(0)[len..].fill(0.0);

@@ -2,6 +2,7 @@
 
 use pulp::Simd;
 
+use super::fingerprint::RowHashes;
 use super::{Block, Picks, Table};
 use crate::simd::{LANES, in_tiles, prefetch_near, vectorised, vectors_mut};
 
@@ -61,6 +62,8 @@ enum Source<'a> {
 #[derive(Clone, Copy)]
 pub struct Columns<'a> {
     source: Source<'a>,
+    /// Hashes that the first reading completes.
+    hashes: Option<&'a RowHashes>,
     picked: Option<&'a [usize]>,
 }
 
@@ -72,7 +75,7 @@ impl<'a> From<&'a Block> for Columns<'a> {
 
 impl<'a> Columns<'a> {
     pub fn of_block(block: &'a Block, picked: Option<&'a [usize]>) -> Self {
-        Self { source: Source::Block(block), picked }
+        Self { source: Source::Block(block), picked, hashes: None }
     }
 
     /// Rows of `table` without a copy, where its layout allows. Rows in C order are transposed on
@@ -85,7 +88,11 @@ impl<'a> Columns<'a> {
     ) -> Option<Self> {
         let is_possible = (table.is_column_major() && matches!(picks, Picks::Run { .. }))
             || (read_once && picked.is_none() && table.is_row_major());
-        is_possible.then_some(Self { source: Source::Table(table, picks), picked })
+        is_possible.then_some(Self { source: Source::Table(table, picks), picked, hashes: None })
+    }
+
+    pub(super) fn completing(self, hashes: &'a RowHashes) -> Self {
+        Self { hashes: self.picked.is_none().then_some(hashes), ..self }
     }
 
     pub fn width(&self) -> usize {
@@ -108,8 +115,16 @@ impl<'a> Columns<'a> {
                 let column = block.column_mut(j);
                 column.copy_from_slice(&source.column(self.position(j))[..column.len()]);
             }),
-            Source::Table(..) => Self { source, ..*self }.pour(Store::new(block)),
+            Source::Table(..) => Self { source, ..*self }.pour_plainly(Store::new(block)),
         }
+    }
+
+    /// Copies the `wanted` columns to their places in `block`, which has their shape. Returns whether
+    /// every value is finite, wanted or not.
+    pub fn copy_wanted(&self, wanted: &[bool], block: &mut Block) -> bool {
+        let mut poison = [0.0; LANES];
+        self.pour(Keep { store: Store::new(block), wanted, poison: &mut poison });
+        poison == [0.0; LANES]
     }
 
     #[inline(always)]
@@ -119,6 +134,13 @@ impl<'a> Columns<'a> {
 
     /// Gives `sink` every value. The last row is repeated up to a multiple of [`LANES`].
     pub fn pour(&self, sink: impl Sink) {
+        match self.hashes.filter(|hashes| hashes.lacks_x()) {
+            Some(hashes) => hashes.add_x(self, sink),
+            None => self.pour_plainly(sink),
+        }
+    }
+
+    pub(super) fn pour_plainly(&self, sink: impl Sink) {
         match self.source {
             Source::Block(block) => {
                 pour_slices::<false>(self.width(), block.len(), |j| block.column(self.position(j)), sink);
@@ -227,5 +249,38 @@ impl Sink for Store<'_> {
         for k in 0..N {
             vectors_mut(simd, self.storage)[(first + k) * (self.stride / S::F64_LANES) + at] = values[k];
         }
+    }
+}
+
+/// The sink that fills some columns of a block, and looks at the others.
+struct Keep<'a> {
+    store: Store<'a>,
+    wanted: &'a [bool],
+    /// Zero in every lane, until a value is not finite.
+    poison: &'a mut [f64; LANES],
+}
+
+impl Sink for Keep<'_> {
+    #[inline(always)]
+    fn take<S: Simd, const N: usize>(
+        &mut self,
+        simd: S,
+        first: usize,
+        at: usize,
+        held: &mut [Held<S>; N],
+        values: [S::f64s; N],
+    ) {
+        for k in 0..N {
+            held[k][0] = simd.mul_add_e_f64s(values[k], simd.splat_f64s(0.0), held[k][0]);
+            if self.wanted[first + k] {
+                self.store.take(simd, first + k, at, &mut [held[k]], [values[k]]);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn close<S: Simd>(&mut self, simd: S, _: usize, [seen, ..]: Held<S>) {
+        let poison = &mut vectors_mut(simd, self.poison)[0];
+        *poison = simd.add_f64s(*poison, seen);
     }
 }

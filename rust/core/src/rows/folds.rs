@@ -22,6 +22,8 @@ enum Layout {
     Whole,
     /// A cell per fold, each a run of rows.
     Contiguous { rows: usize },
+    /// The same, for runs of any lengths.
+    Runs(Vec<Range<usize>>),
     /// A cell per fold, from a hash of each row's position.
     Hashed { seed: u64 },
     /// A cell per fold, given for every row.
@@ -154,6 +156,20 @@ impl Folds {
         Self { splits: lists.len() / 2, layout: Layout::Listed { rows: *rows, lists } }
     }
 
+    /// For folds that are a shuffled partition: the rows fold by fold, and the folds of that order.
+    pub(crate) fn unshuffled(&self) -> Option<(Vec<usize>, Self)> {
+        let Layout::Labelled(labels) = &self.layout else { return None };
+        let mut lists = vec![Vec::new(); self.splits];
+        labels.iter().enumerate().for_each(|(row, &fold)| lists[fold as usize].push(row));
+        let mut end = 0;
+        let run = |list: &Vec<usize>| {
+            end += list.len();
+            end - list.len()..end
+        };
+        let layout = Layout::Runs(lists.iter().map(run).collect());
+        Some((lists.concat(), Self { splits: self.splits, layout }))
+    }
+
     /// The number of splits.
     pub fn count(&self) -> usize {
         self.splits
@@ -165,6 +181,7 @@ impl Folds {
             Layout::Whole | Layout::Hashed { .. } => None,
             Layout::Contiguous { rows } | Layout::Listed { rows, .. } => Some(*rows),
             Layout::Labelled(labels) => Some(labels.len()),
+            Layout::Runs(runs) => runs.last().map(|run| run.end),
         }
     }
 
@@ -203,14 +220,8 @@ impl Folds {
     pub(crate) fn members(&self, offset: usize, range: Range<usize>) -> Vec<(usize, Members<'_>)> {
         match &self.layout {
             Layout::Whole => vec![(0, Members::Run(range))],
-            Layout::Contiguous { rows } => {
-                let local = |row: usize| row.saturating_sub(offset).clamp(range.start, range.end);
-                let runs = Self::runs(*rows, self.splits).map(|run| local(run.start)..local(run.end));
-                runs.enumerate()
-                    .filter(|(_, run)| !run.is_empty())
-                    .map(|(cell, run)| (cell, Members::Run(run)))
-                    .collect()
-            }
+            Layout::Contiguous { rows } => shares(Self::runs(*rows, self.splits), offset, range),
+            Layout::Runs(runs) => shares(runs.iter().cloned(), offset, range),
             Layout::Hashed { seed } => {
                 self.deal(range, |row| pick(seed.wrapping_add((offset + row) as u64), self.splits))
             }
@@ -243,6 +254,17 @@ impl Folds {
             .map(|(cell, list)| (cell, members(list)))
             .collect()
     }
+}
+
+/// Each run's share of `range`, in a table whose first row is row `offset` of the data.
+fn shares<'a>(
+    runs: impl Iterator<Item = Range<usize>>,
+    offset: usize,
+    range: Range<usize>,
+) -> Vec<(usize, Members<'a>)> {
+    let local = |row: usize| row.saturating_sub(offset).clamp(range.start, range.end);
+    let runs = runs.map(|run| local(run.start)..local(run.end)).enumerate();
+    runs.filter(|(_, run)| !run.is_empty()).map(|(cell, run)| (cell, Members::Run(run))).collect()
 }
 
 /// Each row's fold, if the folds hold every row exactly once.

@@ -20,4 +20,5 @@ pub use folds::Folds;
 pub(crate) use picks::{Picks, sample_rows, scramble};
 pub(crate) use piece::Piece;
 pub use table::{Column, Kind, Table};
+pub(crate) use training::CopiedRows;
 pub use training::{Rows, check_weights};

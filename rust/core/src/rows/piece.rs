@@ -2,8 +2,10 @@
 
 use std::cell::{Cell, OnceCell};
 
+use super::fingerprint::{Nothing, RowHashes};
+use super::table::SPAN;
 use super::{Block, Columns, Picks, Table};
-use crate::simd::LANES;
+use crate::simd::{LANES, prefetch};
 
 /// Some rows of a table. It moves from one block's rows to the next, and keeps its memory.
 pub struct Piece<'a> {
@@ -12,8 +14,9 @@ pub struct Piece<'a> {
     read_once: bool,
     loaded: OnceCell<Block>,
     spare: Cell<Block>,
-    /// The share of the next piece's memory that has been asked for.
-    asked: Cell<f64>,
+    /// The spans of the next piece's memory that have been asked for.
+    asked: Cell<usize>,
+    pub(super) hashes: RowHashes,
 }
 
 impl<'a> Piece<'a> {
@@ -25,7 +28,8 @@ impl<'a> Piece<'a> {
             read_once: true,
             loaded: OnceCell::new(),
             spare: Cell::default(),
-            asked: 0.0.into(),
+            asked: Cell::new(0),
+            hashes: RowHashes::default(),
         }
     }
 
@@ -34,7 +38,7 @@ impl<'a> Piece<'a> {
         if let Some(block) = self.loaded.take() {
             self.spare.set(block);
         }
-        (self.picks, self.read_once, self.asked) = (picks, readers == 1, 0.0.into());
+        (self.picks, self.read_once, self.asked) = (picks, readers == 1, Cell::new(0));
     }
 
     /// The padded number of rows.
@@ -61,14 +65,27 @@ impl<'a> Piece<'a> {
         Columns::in_place(self.table, self.picks, picked, self.read_once)
             .filter(|_| self.loaded.get().is_none())
             .unwrap_or_else(|| Columns::of_block(self.block(), picked))
+            .completing(&self.hashes)
     }
 
-    /// Asks for the rows that follow, up to `share` of a piece. Called between the steps of long
-    /// arithmetic, this keeps memory busy meanwhile.
-    #[inline(always)]
-    pub fn look_ahead(&self, share: f64) {
-        if share > self.asked.get() {
-            self.table.prefetch_after(self.picks, [self.asked.replace(share), share]);
+    /// The total of the hashes that were started, or 0.
+    pub(super) fn take_hash(&mut self) -> u64 {
+        if self.hashes.lacks_x() {
+            self.columns(None).pour(Nothing);
         }
+        self.hashes.take_total()
+    }
+
+    /// The next [`SPAN`] bytes of the rows that follow, until there are none. Asking for those during
+    /// long arithmetic keeps memory busy meanwhile.
+    #[inline(always)]
+    pub fn upcoming(&self) -> Option<*const u8> {
+        self.table.span_after(self.picks, self.asked.replace(self.asked.get() + 1))
+    }
+
+    /// Asks for one of `parts` parts of the rows that follow.
+    pub fn look_ahead(&self, parts: usize) {
+        let spans = (self.table.width() * self.picks.len() * size_of::<f64>() / SPAN).div_ceil(parts);
+        (0..spans).map_while(|_| self.upcoming()).for_each(|start| prefetch(start, SPAN));
     }
 }

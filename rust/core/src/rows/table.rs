@@ -10,6 +10,9 @@ use super::{BLOCK_ROWS, Block, Picks, Sink};
 use crate::error::{ColumnLabel, Error, Result};
 use crate::simd::{BYTES_AHEAD, prefetch, vectorised};
 
+/// The bytes in one column of a block.
+pub(super) const SPAN: usize = BLOCK_ROWS * size_of::<f64>();
+
 /// A machine type, in native byte order.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[allow(missing_docs)]
@@ -136,15 +139,6 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// The table of some columns, if loading it is quicker than loading them all.
-    pub(crate) fn narrowed(&self, columns: &[usize]) -> Option<Self> {
-        // Picking from rows in C order goes value by value, at about a quarter of the speed.
-        let by_rows =
-            matches!(self.layout, Layout::Matrix { first, step, .. } if first.stride.abs() > step.abs());
-        let layout = Layout::Separate(columns.iter().map(|&j| self.column(j)).collect());
-        (!by_rows || 4 * columns.len() < self.width()).then_some(Self { layout, ..*self })
-    }
-
     pub(crate) fn is_column_major(&self) -> bool {
         self.column_major
     }
@@ -186,32 +180,26 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// Asks for a part of as many rows as `picks` holds, which follow those.
+    /// The start of span `index` of the memory of as many rows as `picks` holds, which follow those.
     #[inline(always)]
-    pub(super) fn prefetch_after(&self, picks: Picks, [from, to]: [f64; 2]) {
-        let Picks::Run { start, len } = picks else { return };
+    pub(super) fn span_after(&self, picks: Picks, index: usize) -> Option<*const u8> {
+        let Picks::Run { start, len } = picks else { return None };
         let (start, len) = (start + len, len.min(self.rows - start - len));
-        let part = |whole: usize| (from * whole as f64) as usize..(to * whole as f64) as usize;
         match self.layout {
             Layout::Matrix { first, width, step } if step > 0 && first.stride > step => {
-                if first.stride <= 2 * step * width as isize {
-                    // The transposition has asked for the first of them.
-                    let bytes = part((len * first.stride as usize).saturating_sub(BYTES_AHEAD));
-                    prefetch(first.address(start).wrapping_add(BYTES_AHEAD + bytes.start), bytes.len());
-                }
+                // The transposition has asked for the first of them.
+                let offset = BYTES_AHEAD + index * SPAN;
+                (first.stride <= 2 * step * width as isize && offset < len * first.stride as usize)
+                    .then(|| first.address(start).wrapping_add(offset))
             }
-            _ => {
-                for column in part(self.width()).map(|j| self.column(j)) {
-                    prefetch(column.address(start), len * column.stride.clamp(0, 8) as usize);
-                }
-            }
+            _ => (len > 0 && index < self.width()).then(|| self.column(index).address(start)),
         }
     }
 
-    /// The whole table as one block.
-    pub(crate) fn to_block(&self) -> Block {
+    /// Any number of rows as one block.
+    pub(crate) fn to_block(&self, picks: Picks) -> Block {
         let mut block = Block::default();
-        self.load(Picks::Run { start: 0, len: self.rows }, &mut block);
+        self.load(picks, &mut block);
         block
     }
 

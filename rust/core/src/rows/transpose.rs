@@ -7,7 +7,7 @@ use pulp::{Arch, Simd, cast};
 
 use super::columns::pour_tile;
 use super::{Column, Kind, Picks, Sink};
-use crate::simd::{ARCH, BYTES_AHEAD, LANES, once, prefetch, prefetch_near};
+use crate::simd::{ARCH, BYTES_AHEAD, LANES, once, prefetch_near};
 
 /// The most rows that go through all their columns before the next ones start.
 const STRIP: usize = 32;
@@ -150,21 +150,21 @@ unsafe fn pour_with<S: Transpose, const BYTES: usize>(
     let stride = Some(first.stride as usize).filter(|&stride| stride <= 2 * row_bytes).unwrap_or(0);
     for top in (0..padded).step_by(height) {
         let rows = &mut addresses[..height.min(padded - top)];
-        let (mut ahead, step) = (first.address(picks.row(top)), rows.len() * stride / width);
-        match picks {
+        let step = rows.len() * stride / width;
+        let ahead = match picks {
             Picks::Run { start, .. } => {
                 for (i, row) in rows.iter_mut().enumerate() {
                     *row = first.address(start + (top + i).min(count - 1));
                 }
-                ahead = ahead.wrapping_add(BYTES_AHEAD.max(height * stride));
+                first.address(start + top).wrapping_add(BYTES_AHEAD.max(height * stride))
             }
             Picks::List { rows: list, ahead: later } => {
                 for (i, row) in rows.iter_mut().enumerate() {
                     *row = first.address(list[(top + i).min(count - 1)]);
                 }
-                prefetch(first.address(later + top), rows.len() * stride);
+                first.address(later + top)
             }
-        }
+        };
         let (sink, strip, whole) = (&mut sink, (&*rows, top), width / 4 * 4);
         // SAFETY: each address is of a picked row, and the columns end at `width`.
         unsafe {

@@ -26,12 +26,6 @@ impl<F: Features> HeldOutModel<F> {
             .map(Self)
     }
 
-    /// The same models, for a table in which their columns are `features`.
-    pub fn reading(mut self, features: &F) -> Self {
-        self.0.iter_mut().for_each(|(own, _)| *own = features.clone());
-        self
-    }
-
     /// Predicts a block of the rows in `cell`, which `split` tests.
     pub fn predict<'a>(
         &'a self,
@@ -65,8 +59,8 @@ pub(crate) struct HeldOutPass<F> {
 pub(crate) struct HeldOut {
     /// One column per model, row-major; empty where values are not kept.
     values: Vec<f64>,
-    /// For some rows, each model's error and then the weight.
-    sample: Vec<f64>,
+    /// For some rows of each chunk, each model's error and then the weight.
+    sample: Vec<Vec<f64>>,
 }
 
 impl<F: Features> HeldOutPass<F> {
@@ -157,7 +151,7 @@ impl<F: Features> Pass for HeldOutPass<F> {
 
     fn run(&self, _: Range<usize>, chunk: &Chunk) -> Result<Vec<Option<HeldOut>>> {
         let values = self.values(chunk);
-        let sample = self.sample(chunk, &values);
+        let sample = vec![self.sample(chunk, &values)];
         Ok(vec![Some(HeldOut { values: if self.kept_rows.is_some() { values } else { Vec::new() }, sample })])
     }
 

@@ -33,8 +33,8 @@ fn interpolate(positions: &[f64], value: impl Fn(usize) -> f64, at: f64) -> f64 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(from = "Stored", into = "Stored")]
 pub struct Residuals {
-    /// Row-major: the errors of `models` models, then the row's weight.
-    sample: Arc<Vec<f64>>,
+    /// Row-major parts: the errors of `models` models, then the row's weight.
+    sample: Arc<Vec<Vec<f64>>>,
     models: usize,
     /// Which of them this is.
     model: usize,
@@ -61,11 +61,11 @@ impl From<Residuals> for Stored {
 impl Residuals {
     /// From each row's `[error, weight]`.
     pub(crate) fn from_sample(sample: Vec<[f64; 2]>) -> Self {
-        Self::of_each(1, sample.into_flattened()).remove(0)
+        Self::of_each(1, vec![sample.into_flattened()]).remove(0)
     }
 
-    /// From rows that each hold the errors of `models` models, then a weight.
-    pub(super) fn of_each(models: usize, sample: Vec<f64>) -> Vec<Self> {
+    /// From parts whose rows each hold the errors of `models` models, then a weight.
+    pub(super) fn of_each(models: usize, sample: Vec<Vec<f64>>) -> Vec<Self> {
         let sample = Arc::new(sample);
         (0..models)
             .map(|model| Self { sample: sample.clone(), models, model, quantiles: OnceLock::new() })
@@ -77,7 +77,8 @@ impl Residuals {
     }
 
     fn compute_quantiles(&self) -> Vec<f64> {
-        let rows = self.sample.chunks_exact(self.models + 1).map(|row| [row[self.model], row[self.models]]);
+        let rows = self.sample.iter().flat_map(|part| part.chunks_exact(self.models + 1));
+        let rows = rows.map(|row| [row[self.model], row[self.models]]);
         let mut sorted: Vec<_> = rows.filter(|[error, weight]| error.is_finite() && *weight > 0.0).collect();
         if sorted.is_empty() {
             return Vec::new();

@@ -45,33 +45,37 @@ impl<F> ScorePass<F> {
                 *sum = f64::INFINITY;
                 continue;
             };
-            let limits = latents.and_then(|latents| curve.fixed_limits(latents, anchors));
-            *sum += match (limits, batch.is_plain() && !self.absolute) {
-                (Some(limits), true) => self.error_sum::<S, true, true>(simd, curve, limits, &inputs, batch),
-                (Some(limits), false) => {
-                    self.error_sum::<S, true, false>(simd, curve, limits, &inputs, batch)
-                }
-                (None, _) => self.error_sum::<S, false, false>(simd, curve, [0.0; 2], &inputs, batch),
+            let (all, plain) = (vectors(simd, inputs.lanes.latent).len(), batch.plain_vectors(simd));
+            let plain = if self.absolute { 0 } else { plain };
+            let total = match latents.and_then(|latents| curve.fixed_limits(latents, anchors)) {
+                Some(limits) => simd.add_f64s(
+                    self.errors::<S, true, true>(simd, 0..plain, curve, limits, &inputs, batch),
+                    self.errors::<S, true, false>(simd, plain..all, curve, limits, &inputs, batch),
+                ),
+                None => self.errors::<S, false, false>(simd, 0..all, curve, [0.0; 2], &inputs, batch),
             };
+            *sum += simd.reduce_sum_f64s(total);
         }
     }
 
-    /// Against the scaled targets in the value lane. With `FIXED`, the prediction rule is a clamp to
+    /// Of some vectors, against the scaled targets in the value lane. With `FIXED`, the prediction rule is a clamp to
     /// `limits`. With `PLAIN`, errors are squared and every weight is 1.
     #[inline(always)]
-    fn error_sum<S: Simd, const FIXED: bool, const PLAIN: bool>(
+    fn errors<S: Simd, const FIXED: bool, const PLAIN: bool>(
         &self,
         simd: S,
+        part: Range<usize>,
         curve: &Curve,
         limits: [f64; 2],
         inputs: &Inputs,
         batch: &Batch,
-    ) -> f64 {
+    ) -> S::f64s {
         let (latent, anchor) = (vectors(simd, inputs.lanes.latent), vectors(simd, inputs.lanes.anchor));
         let (targets, weights) = (vectors(simd, inputs.lanes.value), vectors(simd, batch.weights()));
         let (low, high) = (simd.splat_f64s(limits[0] * self.scale), simd.splat_f64s(limits[1] * self.scale));
         let mut sums = [simd.splat_f64s(0.0); 4];
-        in_groups!(latent.len(), N, |at| {
+        in_groups!(part.len(), N, |at| {
+            let at = part.start + at;
             let (u, targets): ([_; N], [_; N]) = (group(latent, at), group(targets, at));
             let anchor = if inputs.anchored && !FIXED { Some(group(anchor, at)) } else { None };
             let values = if FIXED {
@@ -93,12 +97,13 @@ impl<F> ScorePass<F> {
                 };
             }
         });
-        simd.reduce_sum_f64s(simd.add_f64s(simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3])))
+        simd.add_f64s(simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3]))
     }
 }
 
 impl<F: Features> Pass for ScorePass<F> {
     type Summary = Vec<f64>;
+    const JOBS_PER_TASK: usize = 240;
 
     fn jobs(&self) -> usize {
         self.fits.len()

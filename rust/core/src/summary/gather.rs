@@ -139,12 +139,12 @@ impl Gatherer {
             _ => Sums::Factor(Factor::empty(1 + width)),
         });
         match sums {
-            Sums::Products(products) => products.absorb(work, |share| batch.x.look_ahead(share)),
+            Sums::Products(products) => products.absorb(work, || batch.x.upcoming()),
             Sums::Factor(factor) => factor.absorb(work),
         }
         self.targets = batch.y.width();
         self.count += batch.count;
-        self.weight += sum(weights);
+        self.weight += if batch.weighted { sum(weights) } else { batch.count as f64 };
     }
 
     fn finish(mut self) -> Outcome {

@@ -1,0 +1,51 @@
+//! Makes `fork` wait until no thread is inside OpenBLAS, whose locks a child would inherit held.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+
+static INSIDE: AtomicUsize = AtomicUsize::new(0);
+static FORKING: AtomicBool = AtomicBool::new(false);
+static REGISTERED: AtomicBool = AtomicBool::new(false);
+
+fn pause() {
+    std::thread::sleep(std::time::Duration::from_micros(50));
+}
+
+extern "C" fn close() {
+    FORKING.store(true, SeqCst);
+    while INSIDE.load(SeqCst) > 0 {
+        pause();
+    }
+}
+
+extern "C" fn reopen() {
+    FORKING.store(false, SeqCst);
+}
+
+extern "C" fn reopen_in_child() {
+    INSIDE.store(0, SeqCst);
+    reopen();
+}
+
+pub struct Entered;
+
+impl Drop for Entered {
+    fn drop(&mut self) {
+        INSIDE.fetch_sub(1, SeqCst);
+    }
+}
+
+pub fn enter() -> Entered {
+    if !REGISTERED.swap(true, SeqCst) {
+        // SAFETY: the handlers only touch atomics and sleep, and are never unloaded.
+        unsafe { libc::pthread_atfork(Some(close), Some(reopen), Some(reopen_in_child)) };
+    }
+    loop {
+        INSIDE.fetch_add(1, SeqCst);
+        let entered = Entered;
+        if !FORKING.load(SeqCst) {
+            return entered;
+        }
+        drop(entered);
+        pause();
+    }
+}

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import eikg
 import numpy as np
-from cases import ESTIMATORS, Case, make_data
-from compare import TITLES, compare
+from cases import ESTIMATORS, Case, in_form, make_data
+from compare import TITLES, compare, peer
 from measure import best_time, print_header, print_row, show_time
 
 
@@ -65,9 +65,65 @@ def draw(seed: int) -> Iterator[Case]:
         yield tall("cascade", "fit", 50, 500_000, **how)
         yield tall("cascade search", "fit", 200, 60_000, 20_000, **how)
     yield tall("cascade", "predict", 30)
-    for how in ({}, {}, {"values": "collinear"}, {"values": "skewed"}):
-        yield Case("all pairs", "fit", between(5_000, 15_000), between(10, 16), 2_000, **how)
+    for how in (
+        {},
+        {},
+        {"form": "polars"},
+        {"option": "shuffled"},
+        {"option": "weights"},
+        {"values": "collinear"},
+        {"values": "skewed"},
+    ):
+        yield Case("all pairs", "fit", between(5_000, 30_000), between(10, 20), 2_000, **how)
     yield tall("all pairs", "predict", 30)
+    yield tall("all pairs", "predict", 30, form="Fortran")
+
+
+def machine() -> None:
+    """What the hardware allows, on one thread and on all."""
+    print_header("This machine", "Reading 256 MB", "Multiply-adds in a matrix product")
+    for threads in (1, None):
+        read, arithmetic = peer(threads)("machine_rates")
+        print_row(
+            [
+                f"{threads} thread" if threads else "all threads",
+                f"{read / 1e9:.0f} GB/s",
+                f"{arithmetic / 1e9:.0f} billion/s",
+            ]
+        )
+
+
+def forms_without_a_peer(seed: int) -> None:
+    """What 0.2.0 lacks, at one drawn shape. The forms should cost about the same."""
+    rng = np.random.default_rng(seed)
+    X, y = make_data(Case("regressor", "fit", int(rng.integers(100_000, 300_000)), int(rng.integers(10, 31))))
+    narrow, search = np.ascontiguousarray(X[:, :4]), eikg.EIKGPolynomialRegressorCV()
+    pursuit = eikg.PolynomialPursuitRegressor().fit(X[:3000], y[:3000])
+    bezier = eikg.bezier.BezierRegressor(3)
+    forms = ("C", "Fortran", "float32", "pandas", "polars")
+
+    def time_all(form: str) -> dict[str, float]:
+        table, few, small = (in_form(values, form) for values in (X, narrow, X[:3000]))
+        batches = [
+            (in_form(X[at : at + 50_000], form), y[at : at + 50_000]) for at in range(0, len(y), 50_000)
+        ]
+        calls = {
+            "degree search fit": lambda: search.fit(table, y),
+            "the same in batches of 50,000": lambda: search.fit_batches(lambda: batches),
+            "its predict_interval": lambda: search.predict_interval(table),
+            "its score": lambda: search.score(table, y),
+            "pursuit fit, 3,000 rows": lambda: pursuit.fit(small, y[:3000]),
+            "pursuit predict": lambda: pursuit.predict(table),
+            "pursuit predict_gradient": lambda: pursuit.predict_gradient(table),
+            "cubic Bézier fit, 4 columns": lambda: bezier.fit(few, y),
+            "its predict": lambda: bezier.predict(few),
+        }
+        return {label: best_time(call, 0.3) for label, call in calls.items()}
+
+    times = [time_all(form) for form in forms]
+    print_header(f"On {len(y):,} × {X.shape[1]}", *forms)
+    for label in times[0]:
+        print_row([label, *(show_time(column[label]) for column in times)])
 
 
 def calls_without_a_peer() -> None:
@@ -122,4 +178,6 @@ if __name__ == "__main__":
     print_header(*TITLES)
     for result in sorted(results, key=lambda result: result.speedup / (result.case.target or 1e-9)):
         print_row(result.cells())
+    machine()
+    forms_without_a_peer(int(sys.argv[1]))
     calls_without_a_peer()

@@ -79,6 +79,14 @@ def floor() -> float:
     return best_time(lambda: X @ w) + (best_time(lambda: X.T @ X) if state["case"].call == "fit" else 0)
 
 
+def machine_rates() -> tuple[float, float]:
+    """Bytes read from memory, and multiply-adds, per second."""
+    values, matrix = np.ones(32_000_000), np.ones((1500, 1500))
+    return values.nbytes / best_time(lambda: values @ values, 1), 1500**3 / best_time(
+        lambda: matrix @ matrix, 1
+    )
+
+
 def linear_peers() -> dict[str, float]:
     """Other ways to do stage one alone."""
     import polars as pl
@@ -104,4 +112,4 @@ def linear_peers() -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    serve(first_peak, prepare, seconds, peak, floor, linear_peers)
+    serve(first_peak, prepare, seconds, peak, floor, machine_rates, linear_peers)

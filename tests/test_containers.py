@@ -144,3 +144,15 @@ def test_a_null_in_a_dictionary_column_is_not_filled_in():
 def test_binned_columns_are_named():
     with pytest.raises(TypeError, match=r"Interval.*'age'"):
         Regressor().fit(pd.DataFrame({**COLUMNS, "age": pd.cut(X[:, 3], 3)}), y)
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 4, 5, 6, 7, 9, 33, 67, 260])
+@pytest.mark.parametrize("rows", [7, 8, 33, 255, 257, 1031])
+def test_every_way_of_reading_gives_the_same_bits(rows, width):
+    """Rows are transposed, columns are read in place, and integers go through a block."""
+    rng = np.random.default_rng(rows * width)
+    whole, target = rng.integers(-50, 50, (rows, width)), rng.normal(size=rows)
+    expected = Regressor(3).fit(whole, target).predict(whole)
+    sliced = np.c_[whole, whole[:, :1]].astype(float)[:, :-1]
+    for form in (whole.astype("f8"), whole.astype("f4"), np.asfortranarray(whole, "f8"), sliced):
+        assert_array_equal(Regressor(3).fit(form, target).predict(form), expected)

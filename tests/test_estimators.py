@@ -6,6 +6,7 @@ import pickle
 
 import numpy as np
 import pytest
+from eikg import EIKGPolynomialRegressor
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import sample
 
@@ -99,3 +100,11 @@ for cls in (getattr(eikg, name) for name in eikg.__all__):
             print(pickle.loads(pickle.dumps(model.fit(X, y))).score(X, y) > 0.7)
 """
     assert set(run_python(program).split()) == {"True"}
+
+
+def test_fitted_attributes_refuse_assignment():
+    model = EIKGPolynomialRegressor().fit(X, y)
+    before = model.beta_.copy()
+    with pytest.raises(AttributeError, match="beta_ is read-only"):
+        model.beta_ = 2 * before
+    assert_array_equal(model.beta_, before)

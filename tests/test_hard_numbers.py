@@ -33,6 +33,51 @@ def test_twelve_digits_on_an_offset_variable(degree):
     assert_allclose(fitted, exact_polynomial_fit(x, target, degree), rtol=1e-12)
 
 
+LATENTS = {
+    "skewed": lambda rng, rows: rng.lognormal(size=rows),
+    "heavy tails": lambda rng, rows: rng.standard_t(1.5, rows),
+    "one outlier": lambda rng, rows: np.r_[rng.normal(size=rows - 1), 60],
+    "two clusters": lambda rng, rows: rng.integers(2, size=rows) + 0.02 * rng.normal(size=rows),
+    "sorted": lambda rng, rows: np.sort(rng.exponential(size=rows)),
+    "two values": lambda rng, rows: rng.choice([0.1, 0.7], rows, p=[0.9, 0.1]),
+    "four values": lambda rng, rows: rng.choice([0.0, 1.0, 2.0, 7.0], rows),
+    "nearly three values": lambda rng, rows: rng.choice([0.0, 1.0, 3.0], rows) + 1e-7 * rng.normal(size=rows),
+}
+
+
+@pytest.mark.parametrize("degree", [4, 6, 8])
+@pytest.mark.parametrize("latent", ["skewed", "heavy tails", "one outlier", "two clusters"])
+def test_ill_conditioned_powers_keep_their_digits(latent, degree):
+    rng = np.random.default_rng(degree)
+    x = LATENTS[latent](rng, 150).astype("f4").astype(float)
+    target = np.tanh(x) + 0.2 * rng.normal(size=150)
+    model = Regressor(degree, extrapolation="polynomial").fit(x[:, None], target)
+    t = (x - x.mean()) / x.std()
+    powers = t[:, None] ** np.arange(degree + 1)
+    # What QR of the scaled powers achieves. Their plain cross-products would square it.
+    tolerance = 1e-13 + 4 * np.finfo(float).eps * np.linalg.cond(powers / np.linalg.norm(powers, axis=0))
+    assert_allclose(
+        model.predict(x[:, None]), exact_polynomial_fit(x, target, degree), rtol=0, atol=tolerance
+    )
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("rows", [400, 20_000])
+@pytest.mark.parametrize("latent", LATENTS)
+def test_moments_agree_with_householder(latent, rows, weighted):
+    """A search up to degree 9 takes QR for every degree, and one up to 6 takes moments where it can."""
+    rng = np.random.default_rng(rows)
+    x = LATENTS[latent](rng, rows)[:, None]
+    target, weights = (
+        np.tanh(x[:, 0]) + 0.2 * rng.normal(size=rows),
+        rng.uniform(0, 2, rows) if weighted else None,
+    )
+    # Every fold trains on all rows, so that extrapolation magnifies no difference.
+    splits = [(np.arange(rows), np.arange(start, rows, 2)) for start in (0, 1)]
+    moments, reference = (RegressorCV(top, cv=splits).fit(x, target, weights) for top in (6, 9))
+    assert_allclose(moments.cv_fold_scores_, reference.cv_fold_scores_[:6], rtol=1e-9)
+
+
 @pytest.mark.parametrize("regularization", ["none", "ridge"])
 def test_a_full_one_hot_block_has_the_least_norm(regularization):
     block = np.eye(3)[np.arange(240) % 3]

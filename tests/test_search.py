@@ -129,3 +129,19 @@ def test_bad_searches(make_search, options, arguments, message):
 def test_r2_needs_two_rows_in_a_fold():
     with pytest.raises(ValueError, match="at least 2 validation samples"):
         RegressorCV(scoring="r2", cv=25).fit(*sample(40))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_few_rows_of_few_values_equal_one_fit_per_fold(seed):
+    """Held-out levels have great leverage, so that moments of plain powers would lose digits."""
+    rng = np.random.default_rng(seed)
+    x = np.sort(rng.choice(np.cumsum(rng.uniform(0.2, 1, 12)), 600))[:, None]
+    target = np.sin(x[:, 0]) + 0.1 * x[:, 0] + 0.3 * rng.normal(size=600)
+    scores = RegressorCV().fit(x, target).cv_fold_scores_
+    for fold, test in enumerate(np.array_split(np.arange(600), 5)):
+        model = Regressor(6).fit(np.delete(x, test, axis=0), np.delete(target, test))
+        spectrum = model.singular_values_latent_
+        tolerance = max(1e-11, 100 * np.finfo(float).eps * spectrum[0] / spectrum[-1])
+        assert -scores[5][fold] == pytest.approx(
+            np.mean((model.predict(x[test]) - target[test]) ** 2), rel=tolerance, abs=0
+        )

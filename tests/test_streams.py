@@ -130,6 +130,21 @@ def test_other_rows_on_a_later_pass(make, later):
         make().fit_batches(lambda: batches(X if next(calls) < first else later, y)())
 
 
+@pytest.mark.parametrize("weights", [None, W], ids=["plain", "weighted"])
+@pytest.mark.parametrize("order", "CF")
+def test_one_changed_cell_is_noticed_and_a_changed_layout_is_not(make_search, order, weights):
+    def source(later):
+        passes = itertools.chain([np.asarray(X, order=order)] * 2, itertools.repeat(later))
+        return lambda: [(next(passes), y, weights)]
+
+    make_search().fit_batches(source(np.asarray(X, order="F" if order == "C" else "C")))
+    for cell in [(0, 0), (1501, 3), (2999, 4)]:
+        changed = np.array(X, order=order)
+        changed[cell] = np.nextafter(changed[cell], 9)
+        with pytest.raises(ValueError, match="different from those of the first pass"):
+            make_search().fit_batches(source(changed))
+
+
 def test_the_source_s_own_errors_and_ctrl_c_come_through(make):
     for error in (KeyboardInterrupt, OSError):
         model = make()
@@ -248,3 +263,12 @@ def test_rows_stay_paired_through_a_shuffle():
         frame = dd.from_pandas(table, npartitions=4).shuffle("a")
         scores = [model.score(frame[list("abcde")], frame.y) for _ in range(8)]
     assert_allclose(scores, model.score(X, y), rtol=1e-12)
+
+
+def test_a_weightless_partition_may_overflow(client):
+    import dask.array as da
+
+    model, far = eikg.EIKGPolynomialRegressor(3).fit(X, y), np.r_[X, np.full((10, 5), 1e200)]
+    weights = np.r_[np.ones(3000), np.zeros(10)]
+    score = model.score(da.from_array(far, chunks=(3000, 5)), np.r_[y, np.zeros(10)], weights)
+    assert score == pytest.approx(model.score(X, y))

@@ -24,7 +24,7 @@ from ._data import (
     read_weights,
     shape,
 )
-from ._fitted import Fitted, FittedAttribute
+from ._fitted import Fitted, SharedAttribute
 from ._folds import SavedSplitter
 from ._formula import formula
 from ._jobs import Job, MemoryJob
@@ -59,9 +59,9 @@ class Estimator(RegressorBase):
     _fitted: Fitted | None = None
     n_jobs: int | None
 
-    is_fitted_ = FittedAttribute[bool]()
-    n_features_in_ = FittedAttribute[int]()
-    feature_names_in_ = FittedAttribute[Array]()
+    is_fitted_ = SharedAttribute[bool]()
+    n_features_in_ = SharedAttribute[int]()
+    feature_names_in_ = SharedAttribute[Array]()
 
     if TYPE_CHECKING:
         # The constructor's arguments are attributes too.
@@ -132,10 +132,11 @@ class Estimator(RegressorBase):
         except FloatingPointError:
             # A row of weight 0 is left out, even where its prediction overflows.
             table = self._read(fitted, X)[0]
-            if weights is None or len(weights) != shape(table)[0] or weights.all() or not weights.any():
+            if weights is None or len(weights) != shape(table)[0] or weights.all():
                 raise
             values, counted = np.zeros(len(weights)), weights != 0
-            values[counted] = self._predict(fitted, as_matrix(table)[counted])
+            if counted.any():
+                values[counted] = self._predict(fitted, as_matrix(table)[counted])
         check_lengths(len(values), len(target))
         return _core.Agreement.measure((values, target, weights), (check.threads(self.n_jobs), None, None))
 
@@ -186,11 +187,10 @@ class Estimator(RegressorBase):
     def _fitted_attribute(self, name: str) -> Any:
         fitted = self._require_fit()
         known = fitted.attributes
-        if not known:
-            known.update(is_fitted_=True, n_features_in_=fitted.width)
+        if name == "feature_names_in_" and name not in known:
             if fitted.names is not None:
-                known["feature_names_in_"] = np.array(fitted.names, dtype=object)
-        if name not in known and name != "feature_names_in_":
+                known.setdefault(name, np.array(fitted.names, dtype=object))
+        elif name not in known:
             for key, value in self._describe(fitted, name).items():
                 with np.errstate(over="ignore"):
                     known.setdefault(

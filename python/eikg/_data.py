@@ -20,6 +20,9 @@ Names: TypeAlias = tuple[str, ...] | None
 # X, y and the weights.
 Arrays: TypeAlias = tuple[Table, Table, Array | None]
 
+# For a call of the core with the usual threads, no column names and no progress bar.
+NO_CONTEXT = (None, None, None)
+
 _READ_IN_PLACE = frozenset(np.dtype(code) for code in "dfbBhHiIlLqQ?")
 _NUMBERS = (Real, Decimal, np.bool_)
 _MISSING = ("NoneType", "NAType", "MaskedConstant")

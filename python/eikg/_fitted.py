@@ -35,8 +35,8 @@ class Fitted:
         self.names = names
         # Out-of-fold values, the only thing here that grows with the rows.
         self.held_out = held_out
-        # Filled on first use, which keeps small fits quick.
-        self.attributes: dict[str, Any] = {}
+        # The others are added on first use, which keeps small fits quick.
+        self.attributes: dict[str, Any] = {"is_fitted_": True, "n_features_in_": self.width}
 
     def to_json(self, cls: type[Estimator]) -> str:
         parameters = {name: self._plain(name) for name in defaults(cls) if name in self.parameters}
@@ -78,15 +78,25 @@ def _restore(name: str, value: Any) -> Any:
     return tuple(value) if isinstance(value, list) else value
 
 
-class FittedAttribute(Generic[T]):
-    """An attribute that exists once the estimator is fitted."""
+class SharedAttribute(Generic[T]):
+    """An attribute that exists once the estimator is fitted, and that scikit-learn's helpers may also set."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
     @overload
-    def __get__(self, estimator: None, owner: type) -> FittedAttribute[T]: ...
+    def __get__(self, estimator: None, owner: type) -> SharedAttribute[T]: ...
     @overload
     def __get__(self, estimator: Estimator, owner: type) -> T: ...
     def __get__(self, estimator: Estimator | None, owner: type) -> Any:
         return self if estimator is None else estimator._fitted_attribute(self.name)
+
+
+class FittedAttribute(SharedAttribute[T]):
+    """One that describes the core's model, which no assignment could reach."""
+
+    def __set__(self, estimator: Estimator, value: Any) -> None:
+        raise AttributeError(
+            f"{self.name} is read-only: assigning to it would not change the predictions. Fit again, or "
+            "edit the text of formula()."
+        )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._data import Array, read_weights
+from ._data import NO_CONTEXT, Array, read_weights
 from .validation import _finite_column
 
 __all__ = ["mean_squared_error", "r2_score"]
@@ -37,6 +37,6 @@ def mean_squared_error(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -
 def r2_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
     """The coefficient of determination. A constant target gives 1 if predicted exactly, otherwise 0."""
     truth, predicted, weights = _read(y_true, y_pred, sample_weight)
-    agreement = _core.Agreement.measure((predicted, truth, weights), (None, None, None))
+    agreement = _core.Agreement.measure((predicted, truth, weights), NO_CONTEXT)
     assert agreement is not None
     return agreement.r2()

@@ -22,7 +22,7 @@ import numpy as np
 
 from . import _core
 from . import _parameters as check
-from ._data import Array
+from ._data import NO_CONTEXT, Array
 from ._evidence import CVResult, DegreeCandidate, DegreeSearchResult, FoldResult
 from ._folds import KFold, Split, describe_splitter, read_splits
 from .bezier import BezierSpace, DenseLeastSquares, FitResult, FixedControls, QuadraticPenalty, Samples
@@ -63,9 +63,7 @@ def _errors(estimator: Any, samples: Samples, rows: Array) -> tuple[float, float
     rows = rows[samples.weights[rows] > 0]
     try:
         # Through the core, since a bounded value is no cause for a warning while scoring.
-        predicted = estimator._require_fit().model.predict(
-            samples.points.parameters[rows], (None, None, None)
-        )[0]
+        predicted = estimator._require_fit().model.predict(samples.points.parameters[rows], NO_CONTEXT)[0]
     except FloatingPointError:
         predicted = np.full(len(rows), math.inf)
     return _core.errors(samples.values[rows, 0], predicted, samples.weights[rows])

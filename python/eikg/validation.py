@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core, _data, _parameters
-from ._data import Array
+from ._data import NO_CONTEXT, Array
 
 __all__ = ["validate_degree", "validate_x", "validate_xy_lengths", "validate_y"]
 
@@ -17,7 +17,7 @@ def _finite_column(values: Any, what: str) -> Array:
     column = _data.read_column(values, what)
     if column.size == 0:
         raise ValueError(f"{what} must be non-empty: found 0 samples.")
-    _core.check_finite(column, what, (None, None, None))
+    _core.check_finite(column, what, NO_CONTEXT)
     return column
 
 
@@ -25,7 +25,7 @@ def _convert(values: Array, what: str, dtype: DTypeLike, copy: bool) -> Array:
     with np.errstate(over="ignore"):
         converted = values.astype(_parameters.result_type(dtype), copy=copy)
     if converted.itemsize < values.itemsize:
-        _core.check_finite(converted, what, (None, None, None))
+        _core.check_finite(converted, what, NO_CONTEXT)
     return converted
 
 
@@ -41,9 +41,8 @@ def validate_x(
     table, names = _data.read_features(X)
     _core.check_finite(table, "X", (None, names, None))
     matrix = _data.as_matrix(table)
-    return _convert(matrix, "X", dtype, copy and matrix is table), None if names is None else np.array(
-        names, dtype=object
-    )
+    labels = None if names is None else np.array(names, dtype=object)
+    return _convert(matrix, "X", dtype, copy and matrix is table), labels
 
 
 def validate_y(

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import _core
 from .. import _parameters as check
-from .._data import Array, numeric
+from .._data import NO_CONTEXT, Array, numeric
 from .._warnings import warn
 from ._models import BezierModel, require_type
 from ._samples import Samples
@@ -179,6 +179,4 @@ def fit(
     """
     require_type("space", space, BezierSpace)
     require_type("samples", samples, Samples)
-    return result_of(
-        space, space._native.fit(samples._arrays(), (None, None, None), options(solver, penalty, fixed))
-    )
+    return result_of(space, space._native.fit(samples._arrays(), NO_CONTEXT, options(solver, penalty, fixed)))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._data import Array, Arrays, as_matrix, read_column, read_matrix
+from .._data import NO_CONTEXT, Array, Arrays, as_matrix, read_column, read_matrix
 
 
 class Points(NamedTuple):
@@ -16,7 +16,7 @@ class Points(NamedTuple):
 
 def finite_copy(values: Any, what: str, column_if_1d: bool = False) -> Array:
     table = read_matrix(values, what, column_if_1d)
-    _core.check_finite(table, what, (None, None, None))
+    _core.check_finite(table, what, NO_CONTEXT)
     return np.array(as_matrix(table), dtype=np.float64, order="C")
 
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pulp::Simd;
 
-use super::{CrossProducts, EPS, Factor};
+use super::{CrossProducts, EPS, Factor, dot};
 use crate::runtime;
 use crate::simd::{group, in_groups, vectorised};
 
@@ -161,16 +161,30 @@ impl Factor {
             later.iter_mut().zip(&row[i + 1..]).for_each(|(value, entry)| *value -= entry * solved[i]);
         }
         for i in (0..right.len()).rev() {
-            right[i] = (right[i] - super::dot(&self.row(i)[i + 1..], &right[i + 1..])) / self.row(i)[i];
+            right[i] = (right[i] - dot(&self.row(i)[i + 1..], &right[i + 1..])) / self.row(i)[i];
         }
         right
     }
 
-    /// The sum of the variance inflation factors of a triangle's first `size` columns. The relative
-    /// error that cross-products cause is about `EPS` times this.
-    pub fn inflation(&self, size: usize) -> f64 {
-        let inverse = self.inverse(size);
-        let rows = inverse.chunks_exact(size.max(1)).zip(self.column_squares());
-        rows.enumerate().map(|(i, (row, square))| square * super::dot(&row[i..], &row[i..])).sum()
+    /// What cross-products cost the fit of the last column to the first `size`, for a triangle.
+    pub fn sensitivity(&self, size: usize) -> Sensitivity {
+        let (inverse, squares, last) = (self.inverse(size), self.column_squares(), self.width() - 1);
+        let target: Vec<_> = self.rows().map(|row| row[last]).collect();
+        let (mut inflation, mut terms) = (0.0, 0.0);
+        for (i, (row, square)) in inverse.chunks_exact(size.max(1)).zip(&squares).enumerate() {
+            inflation += square * dot(&row[i..], &row[i..]);
+            terms += square * dot(&row[i..], &target[i..]).powi(2);
+        }
+        let cancellation = if terms == 0.0 { 0.0 } else { (terms / squares[last]).sqrt() };
+        Sensitivity { inflation, fit: inflation.sqrt() * (1.0 + cancellation) }
     }
+}
+
+/// Errors that rounding of cross-products causes, in multiples of `EPS`.
+pub struct Sensitivity {
+    /// The sum of the variance inflation factors: the relative error of the coefficients.
+    pub inflation: f64,
+    /// That of the fitted values, which grows where their terms are large and cancel. A row beyond the
+    /// training range can magnify it several hundred times.
+    pub fit: f64,
 }

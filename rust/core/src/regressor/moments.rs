@@ -11,11 +11,8 @@ use crate::rows::Batch;
 use crate::simd::{vectorised, vectors};
 use crate::summary::{Frame, Summary};
 
-/// Higher than in stage one: powers are judged by their fitted values, not by their coefficients,
-/// and the error of those grows only as the root of the inflation.
-const TRUSTED_INFLATION: f64 = 2e5;
-/// Few rows leave held-out rows more leverage, which magnifies that error, and a second try costs little.
-const TRUSTED_PER_ROW: f64 = 50.0;
+/// The largest error of the fit, in roundings, at which plain powers are kept.
+const TRUSTED_ERROR: f64 = 60.0;
 /// Orthogonal polynomials have an inflation of 1 each. Far more shows that they are not.
 const ORTHOGONAL_INFLATION: f64 = 100.0;
 /// Moments give a residual sum by subtraction, so they cannot resolve a smaller share than this.
@@ -165,7 +162,8 @@ impl Moments {
             let is_dependent = left(top) + 16.0 * EPS * self.with_top[top] <= self.negligible;
             let rank = if is_dependent { top } else { size };
             let is_whole = (is_dependent || top == self.degree) && (0..rank).all(|k| left(k) > 0.0);
-            return match is_resolved && is_whole && factor.inflation(rank) <= ORTHOGONAL_INFLATION {
+            return match is_resolved && is_whole && factor.sensitivity(rank).inflation <= ORTHOGONAL_INFLATION
+            {
                 true => self.done(basis.to_powers(&factor, rank, self.degree), target),
                 false => Verdict::Unfit,
             };
@@ -175,9 +173,7 @@ impl Moments {
         if square(top) <= 1e-30 * square(0) || (dependent.is_none() && !is_resolved) {
             return Verdict::Unfit;
         }
-        let trusted =
-            (TRUSTED_PER_ROW * self.count as f64).clamp(TRUSTED_INFLATION / 20.0, TRUSTED_INFLATION);
-        if dependent.is_none() && factor.inflation(size) <= trusted {
+        if dependent.is_none() && factor.sensitivity(size).fit <= TRUSTED_ERROR {
             return self.done(factor, target);
         }
         let top = dependent.unwrap_or(top);

@@ -2,6 +2,7 @@
 //! that is accurate on its rows: moments of the powers, moments of orthogonal polynomials, and
 //! Householder QR.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,7 @@ use super::moments::{Moments, Verdict};
 use crate::error::Result;
 use crate::features::{Features, Scratch};
 use crate::pass::Pass;
-use crate::rows::{Batch, Block, Chunk, block_rows_for};
+use crate::rows::{Batch, Block, Chunk};
 use crate::simd::vectorised;
 use crate::summary::{Route, Summary, summarise};
 
@@ -46,6 +47,45 @@ impl<F: Features> Fit<F> {
     }
 }
 
+impl<F: Features> PowerPass<F> {
+    /// Fills in the summaries that moments can give, and returns the positions of the other fits.
+    fn by_moments(
+        &self,
+        fits: &[Fit<F>],
+        chunk: &Chunk,
+        summaries: &mut [Option<Summary>],
+    ) -> Result<Vec<usize>> {
+        let height = chunk.height_for(self.fits.len(), self.fits[0].stage.latent.width());
+        // A latent of built columns costs more than its moments, so it is kept for a second try.
+        let is_costly = self.fits[0].features.row_cost() > 0;
+        let start = |job: usize| (job, Moments::of_powers(self.degree), VecDeque::<Vec<f64>>::new());
+        let mut pending: Vec<_> = (0..fits.len()).map(start).collect();
+        let (mut scratch, mut unfit, mut is_first) = (Scratch::default(), Vec::new(), true);
+        while !pending.is_empty() {
+            let cells: Vec<_> = pending.iter().map(|(job, ..)| chunk.folds.train(fits[*job].split)).collect();
+            chunk.sweep_by(height, &cells, |index, batch| {
+                let (job, moments, kept) = &mut pending[index];
+                let (fit, earlier) = (&fits[*job], if is_first { None } else { kept.pop_front() });
+                let latent = earlier.as_deref().unwrap_or_else(|| fit.latent_of(batch, &mut scratch));
+                moments.add(latent, batch, &fit.stage.target);
+                if is_first && is_costly {
+                    kept.push_back(latent.to_vec());
+                }
+            })?;
+            pending.retain_mut(|(job, moments, _)| {
+                match moments.judge(&fits[*job].stage.target) {
+                    Verdict::Done(summary) => summaries[*job] = summary,
+                    Verdict::Again => return true,
+                    Verdict::Unfit => unfit.push(*job),
+                }
+                false
+            });
+            is_first = false;
+        }
+        Ok(unfit)
+    }
+}
+
 impl<F: Features> Pass for PowerPass<F> {
     type Summary = Summary;
     const BACKWARDS: bool = true;
@@ -63,30 +103,12 @@ impl<F: Features> Pass for PowerPass<F> {
 
     fn run(&self, jobs: Range<usize>, chunk: &Chunk) -> Result<Vec<Option<Summary>>> {
         let fits = &self.fits[jobs];
-        let cells: Vec<_> = fits.iter().map(|fit| chunk.folds.train(fit.split)).collect();
-        let mut scratch = Scratch::default();
-        let mut summaries = vec![None; fits.len()];
-        let (mut pending, mut rest) = (Vec::new(), Vec::new());
-        match self.degree <= MAX_MOMENT_DEGREE {
-            true => pending.extend((0..fits.len()).map(|job| (job, Moments::of_powers(self.degree)))),
-            false => rest.extend(0..fits.len()),
-        }
-        while !pending.is_empty() {
-            let cells: Vec<_> = pending.iter().map(|(job, _)| cells[*job]).collect();
-            chunk.sweep_by(block_rows_for(fits[0].stage.latent.width()), &cells, |index, batch| {
-                let (job, moments) = &mut pending[index];
-                moments.add(fits[*job].latent_of(batch, &mut scratch), batch, &fits[*job].stage.target);
-            })?;
-            pending.retain_mut(|(job, moments)| {
-                match moments.judge(&fits[*job].stage.target) {
-                    Verdict::Done(summary) => summaries[*job] = summary,
-                    Verdict::Again => return true,
-                    Verdict::Unfit => rest.push(*job),
-                }
-                false
-            });
-        }
-        let cells: Vec<_> = rest.iter().map(|&job| cells[job]).collect();
+        let (mut scratch, mut summaries) = (Scratch::default(), vec![None; fits.len()]);
+        let rest = match self.degree <= MAX_MOMENT_DEGREE {
+            true => self.by_moments(fits, chunk, &mut summaries)?,
+            false => (0..fits.len()).collect(),
+        };
+        let cells: Vec<_> = rest.iter().map(|&job| chunk.folds.train(fits[job].split)).collect();
         let mut powers = Block::default();
         let accurate = summarise(chunk, &cells, Route::Householder, |index, batch, add| {
             build_powers(fits[rest[index]].latent_of(batch, &mut scratch), self.degree, &mut powers);

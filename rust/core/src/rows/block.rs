@@ -8,16 +8,6 @@ use crate::simd::{LANES, all_finite};
 /// Rows per block: enough to amortise a reduction, few enough to stay near the first-level cache.
 pub const BLOCK_ROWS: usize = 256;
 
-/// Rows per block for a pass whose jobs each reduce `width` columns to a latent. Such a pass has little
-/// to keep in cache, so longer blocks spread its cost per block.
-pub fn block_rows_for(width: usize) -> usize {
-    match width {
-        ..=4 => 4 * BLOCK_ROWS,
-        5..=64 => 2 * BLOCK_ROWS,
-        _ => BLOCK_ROWS,
-    }
-}
-
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 struct CacheLine([f64; LANES]);

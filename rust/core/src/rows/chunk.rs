@@ -147,17 +147,26 @@ impl<'a> Chunk<'a> {
         self.sweep_by(BLOCK_ROWS, jobs, visit)
     }
 
-    /// The same, in blocks of `height` rows.
+    /// Rows per block for `jobs` jobs that each reduce `width` columns to a latent. They have little to
+    /// keep in cache, so longer blocks spread their cost per block.
+    pub fn height_for(&self, jobs: usize, width: usize) -> usize {
+        let is_shuffled = self.cells.iter().any(|(_, members)| matches!(members, Members::List(_)));
+        match width {
+            // A few jobs wait on memory, and then a block of every shuffled cell must stay in cache.
+            _ if is_shuffled && jobs <= 2 * self.folds.cell_count() => BLOCK_ROWS,
+            ..=4 => 4 * BLOCK_ROWS,
+            5..=64 => 2 * BLOCK_ROWS,
+            _ => BLOCK_ROWS,
+        }
+    }
+
+    /// As [`Self::sweep`], in blocks of `height` rows.
     pub fn sweep_by(
         &self,
         height: usize,
         jobs: &[Cells],
         mut visit: impl FnMut(usize, &Batch),
     ) -> Result<()> {
-        // Where a few jobs wait on memory, a block of every shuffled cell must stay in cache at once.
-        let is_shuffled = self.cells.iter().any(|(_, members)| matches!(members, Members::List(_)));
-        let height =
-            if is_shuffled && jobs.len() <= 2 * self.folds.cell_count() { BLOCK_ROWS } else { height };
         let (mut batch, mut readers, mut visited) = (Batch::new(self.rows), Vec::new(), 0);
         for (cell, picks) in self.picks(height, |cell| jobs.iter().any(|cells| cells.contains(cell))) {
             readers.clear();

@@ -12,7 +12,7 @@ mod training;
 #[cfg(target_arch = "x86_64")]
 mod transpose;
 
-pub(crate) use block::{BLOCK_ROWS, Block, block_rows_for};
+pub(crate) use block::{BLOCK_ROWS, Block};
 pub(crate) use chunk::{Batch, Chunk};
 pub(crate) use columns::{Columns, Held, Sink};
 pub(crate) use folds::Cells;

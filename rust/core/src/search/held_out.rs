@@ -118,6 +118,9 @@ impl<F: Features> HeldOutPass<F> {
         let (rows, width) = (chunk.rows, self.models.len());
         let mut sampled = Vec::with_capacity(chunk.range.len().min(SAMPLED_ROWS));
         sampled.extend(sample_rows(self.count.div_ceil(SAMPLED_ROWS), rows.offset, chunk.range.clone()));
+        if rows.weights.is_some() {
+            sampled.retain(|&row| rows.weight(row) > 0.0);
+        }
         let (mut sample, mut block) = (vec![1.0; sampled.len() * (width + 1)], Block::default());
         if sampled.is_empty() {
             return sample;

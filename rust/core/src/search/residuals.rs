@@ -79,7 +79,7 @@ impl Residuals {
     fn compute_quantiles(&self) -> Vec<f64> {
         let rows = self.sample.iter().flat_map(|part| part.chunks_exact(self.models + 1));
         let rows = rows.map(|row| [row[self.model], row[self.models]]);
-        let mut sorted: Vec<_> = rows.filter(|[error, weight]| error.is_finite() && *weight > 0.0).collect();
+        let mut sorted: Vec<_> = rows.filter(|[error, _]| error.is_finite()).collect();
         if sorted.is_empty() {
             return Vec::new();
         }

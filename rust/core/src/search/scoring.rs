@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::features::{Features, Inputs, Scratch};
 use crate::pass::Pass;
 use crate::regressor::{Curve, Fit, clamp};
-use crate::rows::{Batch, Cells, Chunk, block_rows_for};
+use crate::rows::{Batch, Cells, Chunk};
 use crate::simd::{finite_range, group, in_groups, vectorised, vectors};
 
 /// Sums each degree's weighted errors over each fit's test rows.
@@ -122,7 +122,8 @@ impl<F: Features> Pass for ScorePass<F> {
         let cells: Vec<_> = jobs.map(|job| Cells::Only(chunk.folds.test(job % self.folds))).collect();
         let mut sums = vec![None; fits.len()];
         let mut scratch = Scratch::default();
-        chunk.sweep_by(block_rows_for(fits[0].stage.latent.width()), &cells, |job, batch| {
+        let height = chunk.height_for(self.fits.len(), self.fits[0].stage.latent.width());
+        chunk.sweep_by(height, &cells, |job, batch| {
             let fit = &fits[job];
             let inputs = fit.features.build(&batch.x, batch.cell, &mut scratch);
             fit.stage.latent.project(inputs.columns, inputs.lanes.latent);

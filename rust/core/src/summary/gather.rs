@@ -12,6 +12,8 @@ use crate::simd::{LANES, sum, vectorised, vectors, vectors_mut};
 
 /// The largest sum of variance inflation factors at which cross-products are kept.
 const TRUSTED_INFLATION: f64 = 1e4;
+/// The largest error of the fit, in roundings and per root of the columns, at which they are.
+const TRUSTED_ERROR: f64 = 100.0;
 /// How far scaled values may stray from 1 before their squares risk leaving float64's range.
 const SAFE_MAGNITUDES: std::ops::Range<f64> = 1e-30..1e30;
 /// Rows from which the first guess at a column's origin and scale is made.
@@ -174,10 +176,12 @@ impl Gatherer {
                     return Outcome::NotFinite;
                 }
                 let independent = 1 + self.frames.len() - self.targets;
-                let limit = TRUSTED_INFLATION + 10.0 * independent as f64;
-                let Some(factor) =
-                    products.cholesky(independent).filter(|factor| factor.inflation(independent) <= limit)
-                else {
+                let is_accurate = |factor: &Factor| {
+                    let (errors, columns) = (factor.sensitivity(independent), independent as f64);
+                    errors.inflation <= TRUSTED_INFLATION + 10.0 * columns
+                        && errors.fit <= TRUSTED_ERROR * columns.sqrt()
+                };
+                let Some(factor) = products.cholesky(independent).filter(is_accurate) else {
                     self.frames.iter_mut().zip(means).for_each(|(frame, mean)| frame.origin += mean);
                     return Outcome::Again(Self::new(Route::Householder, self.rows, self.frames));
                 };

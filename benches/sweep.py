@@ -71,6 +71,7 @@ def draw(seed: int) -> Iterator[Case]:
         {"form": "polars"},
         {"option": "shuffled"},
         {"option": "weights"},
+        {"simd": "avx2"},
         {"values": "collinear"},
         {"values": "skewed"},
     ):

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::features::Raw;
 use crate::pass::Driver;
 use crate::regressor::Fit;
-use crate::rows::{CopiedRows, Folds, Picks, Rows};
+use crate::rows::Rows;
 use crate::search::{HeldOutModel, Judge, Scores, Search};
 use crate::summary::FoldSummaries;
 use crate::{reals, runtime};
@@ -17,9 +16,7 @@ use crate::{reals, runtime};
 /// The working memory of the candidates that are taken at once, in float64 values.
 const WAVE_MEMORY: usize = 12_000_000;
 
-/// The most values in a table that stays in cache while group after group of candidates reads it.
-const CACHED_VALUES: usize = 1_000_000;
-/// The most candidates in such a group.
+/// The most candidates that one thread takes through their passes together.
 const GROUP: usize = 12;
 /// The fewest groups that keep the threads evenly busy.
 const GROUPS_WANTED: usize = 8;
@@ -78,6 +75,8 @@ pub struct Contest<'a> {
     pub search: &'a Search<'a>,
     /// The size of the largest subset.
     pub widest: usize,
+    /// The rows, where they stay in cache while group after group of candidates reads them.
+    pub cached: Option<&'a Rows<'a>>,
 }
 
 impl Contest<'_> {
@@ -106,25 +105,17 @@ impl Contest<'_> {
         scores.into_iter().zip(fits.chunks(splits.len())).map(outcome).collect()
     }
 
-    /// The same for a small table. It is copied into columns, fold by fold, and each thread takes a few
-    /// subsets from start to finish, so that their models never leave its cache.
+    /// The same for cached rows. Each thread takes a few subsets from start to finish, so that their
+    /// models never leave its cache. They are dealt in turn, since neighbours tend to cost alike.
     fn score_in_groups(&self, rows: &Rows, subsets: &[Subset]) -> Result<Vec<Outcome>> {
-        let unshuffled = self.search.folds.unshuffled();
-        let (picks, folds) = match &unshuffled {
-            Some((order, folds)) => (Picks::list(order), folds),
-            None => (Picks::Run { start: 0, len: rows.count() }, self.search.folds),
-        };
-        let (copy, search) = (CopiedRows::new(rows, picks), &Search { folds, ..*self.search });
-        let contest = Contest { search, judge: &Judge::new(self.table, search)?, ..*self };
         let count = subsets.len().div_ceil(GROUP).max(GROUPS_WANTED).next_multiple_of(2);
-        let groups: Vec<_> = Folds::runs(subsets.len(), count).collect();
-        let cost = groups[0].len() * folds.count() * (40_000 + 60 * rows.count());
-        let score = |i: usize| {
-            runtime::with_steps_per_pass(1.0 / count as f64, || {
-                contest.score(&copy.rows(), &subsets[groups[i].clone()])
-            })
+        let cost = subsets.len() / count * self.search.folds.count() * (40_000 + 60 * rows.count());
+        let score = |first: usize| {
+            let group: Vec<_> = subsets[first..].iter().step_by(count).cloned().collect();
+            runtime::with_steps_per_pass(1.0 / count as f64, || self.score(rows, &group)).map(Vec::into_iter)
         };
-        runtime::map(count, cost, score).into_iter().flatten_ok().collect()
+        let mut groups = runtime::map(count, cost, score).into_iter().collect::<Result<Vec<_>>>()?;
+        Ok((0..subsets.len()).filter_map(|i| groups[i % count].next()).collect())
     }
 
     /// Sorts by loss. Losses that are equal within rounding keep the order of enumeration.
@@ -155,12 +146,8 @@ impl Contest<'_> {
         let (mut leaders, mut others) = (Vec::new(), Vec::new());
         for first in (0..count).step_by(wave) {
             let subsets: Vec<_> = subsets.by_ref().take(wave).collect();
-            let outcomes = match driver.in_memory() {
-                Some(rows)
-                    if rows.count() * rows.width() <= CACHED_VALUES && subsets.len() >= GROUPS_WANTED =>
-                {
-                    self.score_in_groups(rows, &subsets)?
-                }
+            let outcomes = match self.cached {
+                Some(rows) if subsets.len() >= GROUPS_WANTED => self.score_in_groups(rows, &subsets)?,
                 _ => self.score(driver, &subsets)?,
             };
             let entry = |((position, subset), outcome)| Entry::new(position, subset, outcome);

@@ -10,10 +10,13 @@ use crate::features::{Inputs, Raw, Scratch};
 use crate::pass::Driver;
 use crate::predict::{Forward, Predict};
 use crate::regressor::Curve;
-use crate::rows::{Columns, Piece, Rows};
+use crate::rows::{Columns, CopiedRows, Piece, Rows};
 use crate::runtime;
 use crate::search::{Judge, RegressorSearch, Scoring, Search};
 use crate::summary::FoldSummaries;
+
+/// The most values in a table that is copied for the candidates, and stays in cache while they read it.
+const CACHED_VALUES: usize = 1_000_000;
 
 /// A fitted combinatorial network.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -60,8 +63,31 @@ impl Stack {
         runtime::plan(3 + RegressorSearch::PASSES);
 
         let table = FoldSummaries::new(driver, search.folds, &Raw::ALL)?;
-        let judge = Judge::new(&table, search)?;
-        let contest = Contest { table: &table, judge: &judge, search, widest: combinations.max_size };
+        let Some(rows) = driver.in_memory().filter(|rows| rows.count() * width <= CACHED_VALUES) else {
+            return Self::from_table(driver, false, &table, combinations, count, search);
+        };
+        let copy = CopiedRows::new(rows, search.folds);
+        let search = &Search { folds: &copy.folds, ..*search };
+        let (stack, held_out) = Self::from_table(&copy.rows(), true, &table, combinations, count, search)?;
+        let restore = |values: StackHeldOut| StackHeldOut {
+            first_level: copy.restore(values.first_level),
+            second_level: copy.restore(values.second_level),
+        };
+        Ok((stack, held_out.map(restore)))
+    }
+
+    /// All that follows the first pass, which gave `table`.
+    fn from_table(
+        driver: &impl Driver,
+        is_cached: bool,
+        table: &FoldSummaries,
+        combinations: &Combinations,
+        count: usize,
+        search: &Search,
+    ) -> Result<(Self, Option<StackHeldOut>)> {
+        let (width, top_k, judge) = (driver.width(), combinations.top_k, Judge::new(table, search)?);
+        let cached = driver.in_memory().filter(|_| is_cached);
+        let contest = Contest { table, judge: &judge, search, widest: combinations.max_size, cached };
         let (ranking, leaders) = contest.rank(driver, combinations.of(width), count, top_k)?;
         let (scores, models): (Vec<_>, Vec<_>) = leaders.into_iter().unzip();
 

@@ -80,6 +80,24 @@ impl Moments {
         batch: &Batch,
         target: &Frame,
     ) {
+        // Where the sums outnumber the registers, building the polynomials twice is the lesser cost.
+        if 4 * D > S::REGISTER_COUNT {
+            self.add_sums::<S, D, POWERS, true, false>(simd, latent, batch, target);
+            self.add_sums::<S, D, POWERS, false, true>(simd, latent, batch, target);
+        } else {
+            self.add_sums::<S, D, POWERS, true, true>(simd, latent, batch, target);
+        }
+    }
+
+    /// With `OWN`, adds the sums of the polynomials alone. With `TARGET`, adds the others.
+    #[inline(always)]
+    fn add_sums<S: Simd, const D: usize, const POWERS: bool, const OWN: bool, const TARGET: bool>(
+        &mut self,
+        simd: S,
+        latent: &[f64],
+        batch: &Batch,
+        target: &Frame,
+    ) {
         let (zero, basis) = (simd.splat_f64s(0.0), self.basis.unwrap_or_default());
         let (scale, origin) = (simd.splat_f64s(target.scale), simd.splat_f64s(-target.origin));
         let [mut alone, mut with_top, mut with_target] = [[zero; D]; 3];
@@ -117,14 +135,21 @@ impl Moments {
         }
         add_rows!(..plain, false);
         add_rows!(plain.., true);
-        self.alone[0] += (plain * S::F64_LANES) as f64 + simd.reduce_sum_f64s(weight);
-        self.with_target[0] += simd.reduce_sum_f64s(target_sum);
-        self.target_square += simd.reduce_sum_f64s(target_square);
-        self.largest_square = self.largest_square.max(simd.reduce_max_f64s(largest));
-        for k in 0..D {
-            self.alone[k + 1] += simd.reduce_sum_f64s(alone[k]);
-            self.with_top[k + 1] += simd.reduce_sum_f64s(with_top[k]);
-            self.with_target[k + 1] += simd.reduce_sum_f64s(with_target[k]);
+        // The compiler drops the sums that are not read.
+        if OWN {
+            for k in 0..D {
+                self.alone[k + 1] += simd.reduce_sum_f64s(alone[k]);
+                self.with_top[k + 1] += simd.reduce_sum_f64s(with_top[k]);
+            }
+        }
+        if TARGET {
+            self.alone[0] += (plain * S::F64_LANES) as f64 + simd.reduce_sum_f64s(weight);
+            self.with_target[0] += simd.reduce_sum_f64s(target_sum);
+            self.target_square += simd.reduce_sum_f64s(target_square);
+            self.largest_square = self.largest_square.max(simd.reduce_max_f64s(largest));
+            for k in 0..D {
+                self.with_target[k + 1] += simd.reduce_sum_f64s(with_target[k]);
+            }
         }
     }
 

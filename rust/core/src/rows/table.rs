@@ -196,13 +196,6 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// Any number of rows as one block.
-    pub(crate) fn to_block(&self, picks: Picks) -> Block {
-        let mut block = Block::default();
-        self.load(picks, &mut block);
-        block
-    }
-
     /// One cell.
     #[allow(clippy::unnecessary_cast)]
     pub fn get(&self, row: usize, j: usize) -> f64 {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
-use super::{Block, Picks, Table};
+use super::Table;
 use crate::error::{Error, Result, ensure};
 
 /// Features, targets and optional weights, of equal length.
@@ -83,24 +83,4 @@ pub fn check_weights(weights: &[f64]) -> Result<()> {
     let total: f64 = weights.iter().sum();
     ensure!(total > 0.0 && total.is_finite(), "The weights must have a finite sum above zero, got {total}.");
     Ok(())
-}
-
-/// A float64 copy of some rows, column by column.
-pub(crate) struct CopiedRows {
-    count: usize,
-    x: Block,
-    y: Block,
-    weights: Option<Block>,
-}
-
-impl CopiedRows {
-    pub fn new(rows: &Rows, picks: Picks) -> Self {
-        let weights = rows.weights.as_ref().map(|weights| weights.to_block(picks));
-        Self { count: picks.len(), x: rows.x.to_block(picks), y: rows.y.to_block(picks), weights }
-    }
-
-    pub fn rows(&self) -> Rows<'_> {
-        let rows = Rows::new(self.x.view(self.count), self.y.view(self.count)).expect("equal lengths");
-        Rows { weights: self.weights.as_ref().map(|weights| weights.view(self.count).into()), ..rows }
-    }
 }

@@ -145,6 +145,16 @@ def test_one_changed_cell_is_noticed_and_a_changed_layout_is_not(make_search, or
             make_search().fit_batches(source(changed))
 
 
+def test_a_category_that_moves_to_any_other_column_is_noticed():
+    one_hot = np.eye(130)[np.arange(260) % 130]
+    for distance in range(1, 130):
+        moved = one_hot.copy()
+        moved[0] = one_hot[distance]
+        passes = iter([one_hot, moved])
+        with pytest.raises(ValueError, match="different from those of the first pass"):
+            eikg.EIKGPolynomialRegressor().fit_batches(lambda passes=passes: [(next(passes), y[:260])])
+
+
 def test_the_source_s_own_errors_and_ctrl_c_come_through(make):
     for error in (KeyboardInterrupt, OSError):
         model = make()

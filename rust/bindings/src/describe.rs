@@ -101,7 +101,7 @@ pub fn attributes<'py>(py: Python<'py>, model: &eikg_core::Model) -> PyResult<Bo
         eikg_core::Model::Bezier(model) => dict!(py,
             dimensions: model.space.dimensions(),
             degrees: model.space.degrees(),
-            members: model.members.iter().map(|controls| PyArray1::from_slice(py, controls)).collect::<Vec<_>>(),
+            members: Vec::from_iter(model.members.iter().map(|controls| PyArray1::from_slice(py, controls))),
             bounds: model.domain.as_ref().map(|domain| &domain.bounds),
         ),
         eikg_core::Model::Pursuit(model) => dict!(py,
@@ -112,6 +112,7 @@ pub fn attributes<'py>(py: Python<'py>, model: &eikg_core::Model) -> PyResult<Bo
         ),
         eikg_core::Model::Stack(model) => {
             let inner = |search: &RegressorSearch| Model(eikg_core::Model::RegressorSearch(search.clone()));
+            let degrees = model.selected.iter().map(|search| search.regressor.degree());
             let kept = model.ranking[..model.selected.len()].iter();
             let kept = kept.map(|candidate| PyTuple::new(py, candidate.combination.iter()));
             dict!(py,
@@ -119,7 +120,7 @@ pub fn attributes<'py>(py: Python<'py>, model: &eikg_core::Model) -> PyResult<Bo
                 top_k_: model.selected.len(),
                 selected_combinations_: PyTuple::new(py, kept.collect::<PyResult<Vec<_>>>()?)?,
                 selected_models_: model.selected.iter().map(inner).collect::<Vec<_>>(),
-                selected_degrees_: PyTuple::new(py, model.selected.iter().map(|search| search.regressor.degree()))?,
+                selected_degrees_: PyTuple::new(py, degrees)?,
                 final_estimator_: inner(&model.second_level),
                 final_degree_: model.second_level.regressor.degree(),
             )

@@ -40,7 +40,7 @@ pub trait Pass: Sync {
     /// One summary for each of `jobs`, or `None` where the chunk has no row for it.
     fn run(&self, jobs: Range<usize>, chunk: &Chunk) -> Result<Vec<Option<Self::Summary>>>;
 
-    /// The summary of some rows and the rows after them.
+    /// The summary of some rows and the rows after them, or with `BACKWARDS` those before them.
     fn merge(&self, earlier: Self::Summary, later: Self::Summary) -> Self::Summary;
 }
 

@@ -1,5 +1,7 @@
 //! Seeded properties of the public interface.
 
+use std::ops::Range;
+
 use eikg_core::{
     Error, Folds, Options, Predict, Regressor, RegressorSearch, Rows, Scoring, Search, Settings, run,
 };
@@ -32,7 +34,12 @@ fn largest(values: Array1<f64>) -> f64 {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 48,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn linear_residuals_are_orthogonal_to_the_columns((x, y) in tables()) {
@@ -57,15 +64,17 @@ proptest! {
     #[test]
     fn listed_folds_equal_contiguous_ones((x, y) in tables(), count in 2usize..7) {
         let rows = Rows::new(x.view(), y.view()).unwrap();
-        let split = |test: std::ops::Range<usize>| (0..y.len()).partition::<Vec<_>, _>(|row| !test.contains(row));
+        let split = |test: Range<usize>| (0..y.len()).partition::<Vec<_>, _>(|row| !test.contains(row));
         // Giving every split twice makes the folds overlap, which takes the general route.
         let splits: Vec<_> = Folds::runs(y.len(), count).map(split).collect();
         let twice: Vec<_> = splits.iter().chain(&splits).map(|(train, test)| (&train[..], &test[..])).collect();
         let held_out = |folds: Folds| {
-            let search = Search { max_degree: 3, scoring: Scoring::R2, folds: &folds, settings: Settings::default() };
+            let settings = Settings::default();
+            let search = Search { max_degree: 3, scoring: Scoring::R2, folds: &folds, settings };
             Array1::from(RegressorSearch::fit(&rows, &search).unwrap().1.unwrap())
         };
-        let difference = held_out(Folds::contiguous(y.len(), count).unwrap()) - held_out(Folds::from_splits(y.len(), &twice).unwrap());
+        let difference = held_out(Folds::contiguous(y.len(), count).unwrap())
+            - held_out(Folds::from_splits(y.len(), &twice).unwrap());
         prop_assert!(largest(difference) < 1e-10);
     }
 }

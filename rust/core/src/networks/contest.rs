@@ -20,6 +20,9 @@ const WAVE_MEMORY: usize = 12_000_000;
 const GROUP: usize = 12;
 /// The fewest groups that keep the threads evenly busy.
 const GROUPS_WANTED: usize = 8;
+/// Roughly, the multiply-adds of one fit's solves, and of each of its rows.
+const FIT_COST: usize = 40_000;
+const ROW_COST: usize = 60;
 
 type Subset = Arc<[usize]>;
 /// A subset's scores and, unless every degree failed, its winner's model in each split.
@@ -109,7 +112,7 @@ impl Contest<'_> {
     /// models never leave its cache. They are dealt in turn, since neighbours tend to cost alike.
     fn score_in_groups(&self, rows: &Rows, subsets: &[Subset]) -> Result<Vec<Outcome>> {
         let count = subsets.len().div_ceil(GROUP).max(GROUPS_WANTED).next_multiple_of(2);
-        let cost = subsets.len() / count * self.search.folds.count() * (40_000 + 60 * rows.count());
+        let cost = subsets.len() / count * self.search.folds.count() * (FIT_COST + ROW_COST * rows.count());
         let score = |first: usize| {
             let group: Vec<_> = subsets[first..].iter().step_by(count).cloned().collect();
             runtime::with_steps_per_pass(1.0 / count as f64, || self.score(rows, &group)).map(Vec::into_iter)

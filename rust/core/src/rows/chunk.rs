@@ -11,6 +11,8 @@ use crate::error::{Error, Result};
 use crate::runtime;
 use crate::simd::vectorised;
 
+/// Memory is asked for a round of shuffled blocks ahead, but no further than the cache holds.
+const MOST_BLOCKS_AHEAD: usize = 12;
 /// Values that a sweep visits between two looks at the clock.
 const VALUES_PER_CHECKPOINT: usize = 1 << 16;
 
@@ -103,7 +105,7 @@ impl<'a> Chunk<'a> {
             }
         }
         blocks.sort_by_key(|(_, picks)| picks.row(0));
-        let mut next = self.range.start + (self.cells.len() + 1).min(12) * height;
+        let mut next = self.range.start + (self.cells.len() + 1).min(MOST_BLOCKS_AHEAD) * height;
         for (_, picks) in &mut blocks {
             if let Picks::List { rows, ahead } = picks {
                 (*ahead, next) = (next, next + rows.len());

@@ -89,7 +89,9 @@ impl<K: Sink> Sink for Hashing<'_, K> {
             for (hash, &bits) in hashes.iter_mut().zip(S::as_simd_u32s(bytemuck::cast_slice(&[value])).0) {
                 let left = simd.wrapping_dyn_shl_u32s(*hash, simd.splat_u32s(11));
                 let right = simd.wrapping_dyn_shr_u32s(*hash, simd.splat_u32s(21));
-                *hash = simd.add_u32s(simd.or_u32s(left, right), bits);
+                // A rotation alone would come round, and confuse columns 32 apart.
+                *hash = simd
+                    .add_u32s(simd.mul_u32s(simd.or_u32s(left, right), simd.splat_u32s(0x9e37_79b1)), bits);
             }
         }
         self.sink.take(simd, first, at, held, values);

@@ -32,7 +32,8 @@ pub enum Kind {
 /// Evaluates `body` with `T` as the Rust type of `kind`.
 macro_rules! with_type {
     ($kind:expr, |$T:ident| $body:expr) => {
-        with_type!($kind, $T, $body, F64 f64, F32 f32, I64 i64, I32 i32, I16 i16, I8 i8, U64 u64, U32 u32, U16 u16, U8 u8)
+        with_type!($kind, $T, $body, F64 f64, F32 f32, I64 i64, I32 i32, I16 i16, I8 i8,
+            U64 u64, U32 u32, U16 u16, U8 u8)
     };
     ($kind:expr, $T:ident, $body:expr, $($name:ident $type:ty),+) => {
         match $kind {

@@ -146,8 +146,9 @@ unsafe fn pour_with<S: Transpose, const BYTES: usize>(
     let (count, row_bytes) = (picks.len(), width * BYTES);
     let height = (BYTES_AHEAD / row_bytes / LANES * LANES).clamp(LANES, STRIP);
     let (padded, mut addresses) = (count.next_multiple_of(LANES), [first.start; STRIP]);
-    // Rows may have a few other columns between them, as in a slice of a wider table.
-    let stride = Some(first.stride as usize).filter(|&stride| stride <= 2 * row_bytes).unwrap_or(0);
+    // Only for prefetching. Rows may have a few other columns between them, as in a slice of a wider
+    // table. Where they are further apart or run backwards, a stride of 0 asks for next to nothing.
+    let stride = usize::try_from(first.stride).ok().filter(|&stride| stride <= 2 * row_bytes).unwrap_or(0);
     for top in (0..padded).step_by(height) {
         let rows = &mut addresses[..height.min(padded - top)];
         let step = rows.len() * stride / width;

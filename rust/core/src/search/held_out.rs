@@ -91,11 +91,12 @@ impl<F: Features> HeldOutPass<F> {
             for (j, model) in self.models.iter().enumerate() {
                 let split = folds.split_testing(cell).unwrap_or_default();
                 let predicted = &model.predict(split, &x, cell, &mut scratch).lanes.value[..picks.len()];
+                // Only lists of rows can overlap.
                 match picks {
                     Picks::Run { start, len } if width == 1 => {
                         values[start - first..][..len].copy_from_slice(predicted)
                     }
-                    Picks::Run { start, .. } if tests.is_empty() => {
+                    Picks::Run { start, .. } => {
                         let rows = values[(start - first) * width..].chunks_exact_mut(width);
                         rows.zip(predicted).for_each(|(row, value)| row[j] = *value);
                     }

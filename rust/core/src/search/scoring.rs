@@ -58,8 +58,8 @@ impl<F> ScorePass<F> {
         }
     }
 
-    /// Of some vectors, against the scaled targets in the value lane. With `FIXED`, the prediction rule is a clamp to
-    /// `limits`. With `PLAIN`, errors are squared and every weight is 1.
+    /// The errors of some vectors, against the scaled targets in the value lane. With `FIXED`, the
+    /// prediction rule is a clamp to `limits`. With `PLAIN`, errors are squared and every weight is 1.
     #[inline(always)]
     fn errors<S: Simd, const FIXED: bool, const PLAIN: bool>(
         &self,

@@ -19,6 +19,17 @@ from compare import TITLES, compare, peer
 from measure import best_time, print_header, print_row, show_time
 
 
+# The shapes within each target's range that favour us least. Every round has them.
+CORNERS = [
+    Case("regressor", "fit", 110_000, 30, 60),
+    Case("regressor", "fit", 110_000, 30, 60, threads=1),
+    Case("degree search", "fit", 50_000, 10, 500),
+    Case("degree search", "fit", 50_000, 10, 500, threads=1),
+    Case("all pairs", "fit", 5_000, 10, 2_000),
+    Case("all pairs", "fit", 5_000, 10, 2_000, values="collinear"),
+]
+
+
 def draw(seed: int) -> Iterator[Case]:
     rng = np.random.default_rng(seed)
 
@@ -175,7 +186,7 @@ def calls_without_a_peer() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    results = [compare(case) for case in draw(int(sys.argv[1]))]
+    results = [compare(case) for case in [*CORNERS, *draw(int(sys.argv[1]))]]
     print_header(*TITLES)
     for result in sorted(results, key=lambda result: result.speedup / (result.case.target or 1e-9)):
         print_row(result.cells())

@@ -98,7 +98,7 @@ impl<P: Pass> InOrder<P> {
 
 fn chunk_rows<P: Pass>(pass: &P, rows: usize) -> usize {
     // Every job pays to factorise and merge each chunk, so many jobs get long chunks.
-    let for_balance = (rows / TASKS).max(512 * pass.jobs()).clamp(2048, 16384);
+    let for_balance = (rows / TASKS).max(1024 * pass.jobs()).clamp(2048, 16384);
     let longest = for_balance.max(pass.least_rows().min(rows.div_ceil(2)));
     // An even number of equal chunks suits the commonest core counts.
     let count = if rows > longest { rows.div_ceil(longest).next_multiple_of(2) } else { 1 };

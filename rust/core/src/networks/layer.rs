@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
-use crate::features::{Features, Inputs, Scratch};
+use crate::features::{Features, Inputs, Raw, Scratch};
 use crate::regressor::{Predictor, Settings};
 use crate::rows::{Block, Piece};
 use crate::simd::{vectorised, vectors, vectors_mut};
@@ -46,10 +46,10 @@ pub fn next_input<'a, 'm>(
     scratch: &'a mut Scratch,
 ) -> Inputs<'a> {
     let count = layers.len();
-    scratch.lanes.start(x.len());
     if count == 0 {
-        return Inputs { columns: x.columns(None), lanes: scratch.lanes.get(), anchored: false };
+        return Raw::ALL.build(x, 0, scratch);
     }
+    scratch.lanes.start(x.len());
     let x = x.block();
     for (index, layer) in layers.enumerate() {
         let columns = if index == 0 { x } else { &scratch.built };

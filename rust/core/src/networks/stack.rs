@@ -18,6 +18,11 @@ use crate::summary::FoldSummaries;
 /// The most values in a table that is copied for the candidates, and stays in cache while they read it.
 const CACHED_VALUES: usize = 1_000_000;
 
+/// The driver's rows, if they are in memory and fit in cache.
+fn cached(driver: &impl Driver) -> Option<&Rows<'_>> {
+    driver.in_memory().filter(|rows| rows.count() * driver.width() <= CACHED_VALUES)
+}
+
 /// A fitted combinatorial network.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Stack {
@@ -63,12 +68,12 @@ impl Stack {
         runtime::plan(3 + RegressorSearch::PASSES);
 
         let table = FoldSummaries::new(driver, search.folds, &Raw::ALL)?;
-        let Some(rows) = driver.in_memory().filter(|rows| rows.count() * width <= CACHED_VALUES) else {
-            return Self::from_table(driver, false, &table, combinations, count, search);
+        let Some(rows) = cached(driver) else {
+            return Self::from_table(driver, &table, combinations, count, search);
         };
         let copy = CopiedRows::new(rows, search.folds);
         let search = &Search { folds: &copy.folds, ..*search };
-        let (stack, held_out) = Self::from_table(&copy.rows(), true, &table, combinations, count, search)?;
+        let (stack, held_out) = Self::from_table(&copy.rows(), &table, combinations, count, search)?;
         let restore = |values: StackHeldOut| StackHeldOut {
             first_level: copy.restore(values.first_level),
             second_level: copy.restore(values.second_level),
@@ -79,14 +84,13 @@ impl Stack {
     /// All that follows the first pass, which gave `table`.
     fn from_table(
         driver: &impl Driver,
-        is_cached: bool,
         table: &FoldSummaries,
         combinations: &Combinations,
         count: usize,
         search: &Search,
     ) -> Result<(Self, Option<StackHeldOut>)> {
         let (width, top_k, judge) = (driver.width(), combinations.top_k, Judge::new(table, search)?);
-        let cached = driver.in_memory().filter(|_| is_cached);
+        let cached = cached(driver);
         let contest = Contest { table, judge: &judge, search, widest: combinations.max_size, cached };
         let (ranking, leaders) = contest.rank(driver, combinations.of(width), count, top_k)?;
         let (scores, models): (Vec<_>, Vec<_>) = leaders.into_iter().unzip();

@@ -9,8 +9,7 @@ use super::warp::{Warp, warp_block};
 use crate::error::Result;
 use crate::linalg::{CrossProducts, column_dots};
 use crate::pass::Pass;
-use crate::rows::sample_rows;
-use crate::rows::{BLOCK_ROWS, Batch, Block, Cells, Chunk};
+use crate::rows::{BLOCK_ROWS, Batch, Block, Cells, Chunk, sample_rows};
 use crate::simd::vectorised;
 
 /// Copies one row of every `stretch`, as `[x, y, weight]`, unless its weight is 0.

@@ -5,8 +5,7 @@ use ndarray::{ArrayView2, s};
 use super::passes::SamplePass;
 use crate::error::{Result, ensure};
 use crate::pass::Driver;
-use crate::rows::sample_rows;
-use crate::rows::{Folds, Rows};
+use crate::rows::{Folds, Rows, sample_rows};
 
 const MAX_ROWS: usize = 24_000;
 const MAX_VALUES: usize = 3_000_000;

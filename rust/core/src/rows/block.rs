@@ -1,4 +1,4 @@
-//! A few hundred rows as float64 columns: the form that every kernel reads.
+//! A few hundred rows as float64 columns: the form for kernels that cannot read in place.
 
 use bytemuck::{Pod, Zeroable};
 use ndarray::{ArrayView2, ShapeBuilder};

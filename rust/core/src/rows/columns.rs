@@ -224,15 +224,22 @@ fn pour_slices_with<'a, S: Simd, const DISTANT: bool>(
 }
 
 /// The sink that fills a block.
-pub(super) struct Store<'a> {
-    storage: &'a mut [f64],
-    stride: usize,
+pub struct Store<'a> {
+    pub storage: &'a mut [f64],
+    /// The distance between the columns of `storage`.
+    pub stride: usize,
 }
 
 impl<'a> Store<'a> {
     pub fn new(block: &'a mut Block) -> Self {
         let (storage, stride) = block.storage();
         Self { storage, stride }
+    }
+
+    /// Writes vector `at` of `column`.
+    #[inline(always)]
+    pub fn put<S: Simd>(&mut self, simd: S, column: usize, at: usize, value: S::f64s) {
+        vectors_mut(simd, self.storage)[column * (self.stride / S::F64_LANES) + at] = value;
     }
 }
 
@@ -247,7 +254,7 @@ impl Sink for Store<'_> {
         values: [S::f64s; N],
     ) {
         for k in 0..N {
-            vectors_mut(simd, self.storage)[(first + k) * (self.stride / S::F64_LANES) + at] = values[k];
+            self.put(simd, first + k, at, values[k]);
         }
     }
 }
@@ -273,7 +280,7 @@ impl Sink for Keep<'_> {
         for k in 0..N {
             held[k][0] = simd.mul_add_e_f64s(values[k], simd.splat_f64s(0.0), held[k][0]);
             if self.wanted[first + k] {
-                self.store.take(simd, first + k, at, &mut [held[k]], [values[k]]);
+                self.store.put(simd, first + k, at, values[k]);
             }
         }
     }

@@ -15,7 +15,7 @@ mod transpose;
 
 pub(crate) use block::{BLOCK_ROWS, Block};
 pub(crate) use chunk::{Batch, Chunk};
-pub(crate) use columns::{Columns, Held, Sink};
+pub(crate) use columns::{Columns, Held, Sink, Store};
 pub(crate) use copied::CopiedRows;
 pub(crate) use folds::Cells;
 pub use folds::Folds;

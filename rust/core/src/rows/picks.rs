@@ -21,7 +21,7 @@ impl<'a> Picks<'a> {
         Self::List { rows, ahead: rows[0] }
     }
 
-    /// All of `rows` rows, a block at a time.
+    /// The run of `rows`, in pieces of at most `height`.
     pub fn blocks(rows: Range<usize>, height: usize) -> impl Iterator<Item = Self> {
         rows.clone().step_by(height).map(move |start| Self::Run { start, len: height.min(rows.end - start) })
     }

@@ -63,6 +63,7 @@ fn helpers() -> &'static Helpers {
             // SAFETY: `fresh` came from `Box::into_raw` just above, and was never shared.
             drop(unsafe { Box::from_raw(fresh) });
         } else if !seen.is_null() {
+            // The helpers counted before the fork do not exist in this process.
             LINGERING.store(0, Relaxed);
         }
     }
@@ -136,7 +137,7 @@ pub(crate) fn for_each(count: usize, work: usize, task: impl Fn(usize) + Sync) {
 pub(crate) fn map<T: Send>(count: usize, work_each: usize, task: impl Fn(usize) -> T + Sync) -> Vec<T> {
     let work = count.saturating_mul(work_each);
     let batch = (WORTH_A_THREAD / 4 / work_each.max(1)).max(1);
-    if count <= batch || count == 1 {
+    if count <= batch {
         return (0..count).map(task).collect();
     }
     let batches: Vec<Mutex<Vec<T>>> = (0..count.div_ceil(batch)).map(|_| Mutex::default()).collect();

@@ -40,13 +40,13 @@ impl<F> ScorePass<F> {
             true => Some(finite_range(simd, inputs.lanes.anchor).unwrap_or([f64::NAN; 2])),
             false => None,
         };
+        let all = vectors(simd, inputs.lanes.latent).len();
+        let plain = if self.absolute { 0 } else { batch.plain_vectors(simd) };
         for (sum, curve) in sums.iter_mut().zip(curves) {
             let Some(curve) = curve else {
                 *sum = f64::INFINITY;
                 continue;
             };
-            let (all, plain) = (vectors(simd, inputs.lanes.latent).len(), batch.plain_vectors(simd));
-            let plain = if self.absolute { 0 } else { plain };
             let total = match latents.and_then(|latents| curve.fixed_limits(latents, anchors)) {
                 Some(limits) => simd.add_f64s(
                     self.errors::<S, true, true>(simd, 0..plain, curve, limits, &inputs, batch),

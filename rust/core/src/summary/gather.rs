@@ -7,7 +7,7 @@ use pulp::Simd;
 use super::{Frame, Summary};
 use crate::error::Result;
 use crate::linalg::{CrossProducts, Factor, dot, unit_scale};
-use crate::rows::{Batch, Block, Cells, Chunk, Columns, Held, Sink};
+use crate::rows::{Batch, Block, Cells, Chunk, Columns, Held, Sink, Store};
 use crate::simd::{LANES, sum, vectorised, vectors, vectors_mut};
 
 /// The largest sum of variance inflation factors at which cross-products are kept.
@@ -65,9 +65,7 @@ struct Measure<'a> {
     frames: &'a [Frame],
     ranges: &'a mut [[[f64; LANES]; 2]],
     roots: &'a [f64],
-    out: &'a mut [f64],
-    /// The distance between the columns of `out`.
-    stride: usize,
+    out: Store<'a>,
 }
 
 impl Sink for Measure<'_> {
@@ -91,12 +89,12 @@ impl Sink for Measure<'_> {
         held: &mut [Held<S>; N],
         values: [S::f64s; N],
     ) {
-        let (root, out) = (vectors(simd, self.roots)[at], vectors_mut(simd, self.out));
+        let root = vectors(simd, self.roots)[at];
         for k in 0..N {
             let [scale, origin, low, high] = &mut held[k];
             (*low, *high) = (simd.min_f64s(values[k], *low), simd.max_f64s(values[k], *high));
-            out[(first + k) * (self.stride / S::F64_LANES) + at] =
-                simd.mul_f64s(simd.mul_add_e_f64s(values[k], *scale, *origin), root);
+            let centred = simd.mul_add_e_f64s(values[k], *scale, *origin);
+            self.out.put(simd, first + k, at, simd.mul_f64s(centred, root));
         }
     }
 
@@ -134,7 +132,8 @@ impl Gatherer {
         }
         for (first, columns) in parts {
             let (frames, ranges) = (&self.frames[first..], &mut self.ranges[first..]);
-            columns.pour(Measure { frames, ranges, roots, out: &mut out[first * stride..], stride });
+            let out = Store { storage: &mut out[first * stride..], stride };
+            columns.pour(Measure { frames, ranges, roots, out });
         }
         let sums = self.sums.get_or_insert_with(|| match self.route {
             Route::Fastest if self.rows >= 2 * width + 8 => Sums::Products(CrossProducts::zeros(1 + width)),

@@ -18,7 +18,7 @@ from cases import ESTIMATORS, Case, in_form, make_data
 from compare import TITLES, compare, peer
 from measure import best_time, print_header, print_row, show_time
 
-# The shapes within each target's range that favour us least. Every round has them.
+# Hard shapes at the edges of the targets' ranges. Every round has them.
 CORNERS = [
     Case("regressor", "fit", 110_000, 30, 60),
     Case("regressor", "fit", 110_000, 30, 60, threads=1),

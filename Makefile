@@ -22,8 +22,9 @@ $(eval $(call venv,.venv,dev))
 $(eval $(call venv,.venv-peers,peers))
 $(eval $(call venv,.venv-bezier,bezier-peer))
 
+# maturin's --quiet does not reach the pip that it runs.
 build: setup
-	$(BIN)/maturin develop --release --locked --quiet
+	PIP_QUIET=1 $(BIN)/maturin develop --release --locked --quiet
 
 example: build
 	$(BIN)/python examples/diabetes.py
@@ -76,12 +77,8 @@ bench-sweep: build .venv-peers/ready
 bench-pursuit: build
 	$(BENCH) benches/pursuit.py
 
-bench-scale: build .venv/dask-ml
+bench-scale: build
 	$(BENCH) benches/scale.py
-
-.venv/dask-ml: | setup
-	$(BIN)/python -m pip install --quiet dask-ml
-	touch $@
 
 bench-bezier: build .venv-bezier/ready
 	$(BENCH) benches/bezier.py

@@ -52,6 +52,8 @@ jobs:
           python -m pip install --group release
           python scripts/licenses.py
           maturin build --release --locked --strip --out dist ${{ matrix.flags }}
+      - name: Check that the wheel carries LAPACK
+        run: python -m zipfile --list dist/*.whl | grep "eikg/_lib/.*scipy_openblas"
       - name: Test on the oldest Python and NumPy
         run: |
           python -m pip uninstall --yes scipy-openblas32

@@ -33,7 +33,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         )?;
 
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for entry in fs::read_dir(folder)? {
+    let mut lapack = None;
+    for entry in fs::read_dir(&folder)? {
         let path = entry?.path();
         if is_shared_library(&path) {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -41,9 +42,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             let _ = fs::remove_file(out.join(&*name));
             fs::copy(&path, out.join(&*name))?;
             if name.contains("scipy_openblas") {
-                println!("cargo::rustc-env=EIKG_LAPACK_FILE={name}");
+                lapack = Some(name.into_owned());
             }
         }
     }
+    // maturin would pack a wheel without the library, and only warn.
+    let name = lapack.ok_or_else(|| {
+        format!("LAPACK was not found in {}. Install scipy-openblas32 again.", folder.display())
+    })?;
+    println!("cargo::rustc-env=EIKG_LAPACK_FILE={name}");
     Ok(())
 }

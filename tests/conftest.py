@@ -22,6 +22,14 @@ def make_search(request):
     return request.param
 
 
+@pytest.fixture(scope="module")
+def client():
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        yield client
+
+
 @pytest.fixture
 def run_python(tmp_path):
     """Runs a program in a fresh interpreter, and returns what it printed."""

@@ -80,9 +80,9 @@ def test_the_first_bad_cell_of_a_large_table_is_named():
                 "normalize_latent",
                 "copy",
                 "check_input",
-                "verbose",
             )
         ),
+        *(("verbose", value) for value in (1.0, "yes", None)),
         ("regularization", "lasso"),
         ("regularization", 3),
         ("extrapolation", "none"),

@@ -3,6 +3,7 @@
 import itertools
 import os
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -174,14 +175,6 @@ def test_progress_over_batches(capsys):
     assert "100%" in capsys.readouterr().err
 
 
-@pytest.fixture(scope="module")
-def client():
-    distributed = pytest.importorskip("distributed")
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
-        yield client
-
-
 def collections(form):
     import dask.array as da
     import dask.dataframe as dd
@@ -250,6 +243,7 @@ def test_dask_faults(client):
         model.set_params(cv=[([0], [1])]).fit(features, y)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="os.kill with SIGINT ends the whole process there")
 def test_ctrl_c_on_a_cluster(client):
     import threading
 

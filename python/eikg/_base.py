@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
@@ -18,6 +17,7 @@ from ._data import (
     as_matrix,
     check_lengths,
     check_names,
+    check_pairing,
     is_lazy,
     read_column,
     read_features,
@@ -29,13 +29,13 @@ from ._folds import SavedSplitter
 from ._formula import formula
 from ._jobs import Job, MemoryJob
 from ._progress import ProgressBar
-from ._sklearn import NotFittedError, RegressorBase, defaults
+from ._scores import r2_of
+from ._shipping import Shipment
+from ._sklearn import GroupsForSplitter, NotFittedError, RegressorBase, defaults
 from ._warnings import ExtrapolationWarning, warn, warn_underflow
 
 Self = TypeVar("Self", bound="Estimator")
 SelfSearch = TypeVar("SelfSearch", bound="SearchEstimator")
-
-_NO_ROWS = "Every sample_weight is zero, or there are no rows to score."
 
 
 def _dask() -> Any:
@@ -84,7 +84,10 @@ class Estimator(RegressorBase):
         self._fitted = None
         given = vars(self).copy()
         check.result_type(given.get("dtype", np.float64))
-        verbose = check.flag("verbose", given.get("verbose", False))
+        verbose = check.verbosity(given.get("verbose", False))
+        if check.is_generator(given.get("random_state")):
+            # The fit keeps the seed that it drew, which repeats it and which a file can hold.
+            given["random_state"] = check.seed("random_state", given["random_state"])
         progress = ProgressBar(type(self).__name__) if verbose else None
         try:
             job = start(given, progress, *arguments)
@@ -106,14 +109,13 @@ class Estimator(RegressorBase):
         return values if fitted.dtype is np.float64 else in_result_type(values, fitted)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The coefficient of determination, R², of the predictions for `X`."""
+        """The coefficient of determination, R², of the predictions for `X`.
+
+        It is NaN, with a warning, where fewer than two rows have a positive weight.
+        """
         if is_lazy(X):
-            agreement = _dask().agreement(self._for_workers(X), X, y, sample_weight)
-        else:
-            agreement = self._agreement(X, y, sample_weight)
-        if agreement is None:
-            raise ValueError(_NO_ROWS)
-        return float(agreement.r2())
+            return r2_of(_dask().agreement(self._for_workers(X), X, y, sample_weight))
+        return r2_of(self._agreement(*check_pairing(X, y=y, sample_weight=sample_weight)))
 
     def formula(self) -> str:
         """The model as Python assignments in the data's own units. The last gives `y`, as `predict` does.
@@ -153,13 +155,9 @@ class Estimator(RegressorBase):
         self._check_columns(fitted, shape(table)[1], names)
         return table, names or fitted.names
 
-    def _for_workers(self: Self, X: Any) -> Self:
-        """A copy that holds nothing per row and keeps to one thread, for the partitions of `X`."""
+    def _for_workers(self, X: Any) -> Shipment:
         self._check_columns(self._require_fit(), *_dask().columns_of(X))
-        twin = copy.copy(self)
-        vars(twin).pop("cv", None)
-        twin.n_jobs, twin._require_fit().held_out = self.n_jobs or 1, ()
-        return twin
+        return Shipment.of(self)
 
     def _lazily(self, method: str, X: Any, columns: int | None, *arguments: Any) -> Any:
         return _dask().lazily(self._for_workers(X), method, X, arguments, columns, self._require_fit().dtype)
@@ -228,6 +226,8 @@ class Estimator(RegressorBase):
         if (saved := state.pop("_saved", None)) is not None:
             state["_fitted"] = fitted = Fitted.from_json(saved["model"])[1]
             fitted.held_out = saved["held_out"]
+        elif "beta_" in state:
+            raise ValueError("This pickle holds a model fitted by eikgpolynomial. Fit it again with eikg.")
         # A parameter that is newer than the pickle takes its default.
         vars(self).update(
             {k: v for k, v in defaults(type(self)).items() if k not in state and not hasattr(type(self), k)}
@@ -277,7 +277,7 @@ class IntervalEstimator(PassEstimator):
         return in_result_type(np.add.outer(margins, self._predict(fitted, X)).T, fitted)
 
 
-class SearchEstimator(IntervalEstimator):
+class SearchEstimator(GroupsForSplitter, IntervalEstimator):
     def fit(self: SelfSearch, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> SelfSearch:
         """Search by cross-validation, then fit the winner to all rows, replacing any earlier fit.
 

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from . import _core
-from ._data import Arrays, check_names, read_rows, shape
+from ._data import ROW_ARGUMENTS, Arrays, check_names, in_memory, read_by_position, shape
 from ._jobs import RemoteJob, naming
+from ._labels import LabelTally
 from ._progress import ProgressBar
 
 _SAME_ROWS = "source() must return a fresh iterator over the same rows, in the same order, on every call."
@@ -27,6 +28,7 @@ class BatchJob(RemoteJob):
         self.rows: int | None = None
         # After each batch of the first pass: the rows so far, and their hash.
         self.fingerprints: dict[int, int] = {}
+        self.labels = LabelTally()
         # The first batch tells the width. The first pass goes on from it.
         batches = self._read()
         first = next(batches, None)
@@ -40,10 +42,13 @@ class BatchJob(RemoteJob):
             raise ValueError(
                 f"A batch must be (X, y) or (X, y, sample_weight), got a {type(batch).__name__}."
             )
-        X, y, weights = (*batch, None)[:3]
+        parts = in_memory(dict(zip(ROW_ARGUMENTS, (*batch, None))))
+        X, y, weights = parts.values()
         if all(getattr(part, "ndim", 1) > 0 and _is_empty(part) for part in (X, y)):
             return None
-        arrays, names = read_rows(X, y, weights)
+        arrays, names = read_by_position(X, y, weights)
+        if self.rows is None:
+            self.labels.absorb(LabelTally(parts).check())
         check_names(self.names, names)
         self.width, self.names = self.width or shape(arrays[0])[1], self.names or names
         if shape(arrays[0])[1] != self.width:
@@ -73,6 +78,7 @@ class BatchJob(RemoteJob):
                 f"On a later pass the source ended before batch {count}, "
                 f"after {offset} of its {self.rows} rows. {cause}{_SAME_ROWS}"
             )
+        self.labels.check()
         self.rows = offset
 
     def _next_pass(self) -> Iterator[tuple[int, int, Arrays]]:

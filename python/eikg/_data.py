@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
 from numbers import Complex, Real
@@ -10,6 +12,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ._labels import LabelTally
 from ._sklearn import DataConversionWarning
 from ._warnings import warn
 
@@ -20,11 +23,13 @@ Names: TypeAlias = tuple[str, ...] | None
 # X, y and the weights.
 Arrays: TypeAlias = tuple[Table, Table, Array | None]
 
+ROW_ARGUMENTS = ("X", "y", "sample_weight")
 # For a call of the core with the usual threads, no column names and no progress bar.
 NO_CONTEXT = (None, None, None)
 
 _READ_IN_PLACE = frozenset(np.dtype(code) for code in "dfbBhHiIlLqQ?")
 _NUMBERS = (Real, Decimal, np.bool_)
+_PLAIN = frozenset((list, tuple, np.ndarray, float, int))
 _MISSING = ("NoneType", "NAType", "MaskedConstant")
 
 
@@ -34,7 +39,39 @@ def shape(table: Table) -> tuple[int, ...]:
 
 def is_lazy(values: Any) -> bool:
     """Whether it is a Dask array, frame or series."""
-    return hasattr(values, "to_delayed")
+    return hasattr(type(values), "to_delayed")
+
+
+def unwrapped(values: Any) -> Any:
+    """The frame or series inside an eager one of narwhals. Anything else comes back as it is."""
+    kind = type(values)
+    return values.to_native() if hasattr(kind, "to_native") and not hasattr(kind, "collect") else values
+
+
+def in_memory(parts: dict[str, Any]) -> dict[str, Any]:
+    """Arguments that describe the same rows, with wrappers removed and Dask collections computed."""
+    parts = {what: unwrapped(part) for what, part in parts.items()}
+    if any(map(is_lazy, parts.values())):
+        from ._partitions import gather
+
+        return gather(parts)
+    return parts
+
+
+def paired(**parts: Any) -> tuple[Any, ...]:
+    """The arguments in memory, unless two of them hold the same pandas labels in different orders."""
+    parts = in_memory(parts)
+    LabelTally(parts).check()
+    return tuple(parts.values())
+
+
+def check_pairing(X: Any, **others: Any) -> tuple[Any, ...]:
+    """`paired` for `X` and what belongs to its rows. Go on with the result, so that Dask computes once."""
+    parts = (X, *others.values())
+    for part in parts:
+        if part is not None and type(part) is not np.ndarray:
+            return paired(X=X, **others)
+    return parts
 
 
 def as_matrix(table: Table) -> Array:
@@ -86,27 +123,59 @@ def _from_objects(values: Array, what: str, column: str) -> Array:
         raise ValueError(f"{what}{column} holds a number too large for float64. Rescale it.") from error
 
 
+def _refuse_masked(values: Any, what: str, column: str, row: tuple[int, ...] = ()) -> None:
+    if isinstance(values, np.ma.MaskedArray) and values.dtype.names is None and np.ma.is_masked(values):
+        index = (*row, *np.unravel_index(np.argmax(np.ma.getmaskarray(values)), values.shape))
+        raise ValueError(
+            f"{what} has a masked cell at {_place(index, column)}. Drop that row, or fill it in."
+        )
+
+
+def _with_gaps_shown(values: Any) -> Any:
+    """Arrow's own conversion gives a null in a dictionary array some other row's value."""
+    has_nulls = hasattr(values, "to_pylist") and bool(getattr(values, "null_count", None))
+    return values.to_pylist() if has_nulls else values
+
+
+def _for_numpy(values: Any, what: str) -> Any:
+    """Another library's container, in a form that NumPy converts with no gap hidden and no type refused."""
+    values = unwrapped(values)
+    if is_lazy(values):
+        values = in_memory({what: values})[what]
+    if hasattr(values, "toarray") or hasattr(values, "nnz"):
+        raise TypeError(f"{what} is sparse, and dense data is required. Pass {what}.toarray().")
+    if (polars := sys.modules.get("polars")) and isinstance(values, polars.Series):
+        from ._frames import from_polars
+
+        return from_polars(values)
+    return _with_gaps_shown(values)
+
+
+def _as_array(values: Any, what: str, column: str) -> Array:
+    given = values if type(values) is list else _for_numpy(values, what)
+    if isinstance(given, (list, Sequence)) and not isinstance(given, memoryview):
+        # NumPy would drop the masks and nulls of single rows.
+        kinds = set(map(type, given)) - _PLAIN
+        if kinds and any(hasattr(kind, "mask") or hasattr(kind, "to_pylist") for kind in kinds):
+            for row, cells in enumerate(given):
+                _refuse_masked(cells, what, column, (row,))
+            given = list(map(_with_gaps_shown, given))
+    try:
+        array = np.asanyarray(given)
+    except ValueError as error:
+        raise ValueError(f"{what} is not a table whose rows have one length: {error}") from error
+    if array.dtype.kind in "US" and isinstance(given, (list, tuple)):
+        # One string turns every number of a list into text, which would hide the cell at fault.
+        return np.asarray(given, dtype=object)
+    if type(array) is np.ndarray:
+        return array
+    _refuse_masked(array, what, column)
+    return np.asarray(array)
+
+
 def numeric(values: Any, what: str, column: str = "") -> Array:
     """`values` as an array that the core can read, copied only if it must be."""
-    if type(values) is not np.ndarray:
-        if hasattr(values, "toarray") or hasattr(values, "nnz"):
-            raise TypeError(f"{what} is sparse, and dense data is required. Pass {what}.toarray().")
-        if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-            index = np.unravel_index(np.argmax(np.ma.getmaskarray(values)), values.shape)
-            raise ValueError(
-                f"{what} has a masked cell at {_place(index, column)}. Drop that row, or fill it in."
-            )
-        # Arrow's own conversion gives a null in a dictionary array some other row's value.
-        has_nulls = hasattr(values, "to_pylist") and bool(getattr(values, "null_count", None))
-        given = values.to_pylist() if has_nulls else values
-        try:
-            values = np.asarray(given)
-        except ValueError as error:
-            raise ValueError(f"{what} is not a table whose rows have one length: {error}") from error
-        if values.dtype.kind in "US" and isinstance(given, (list, tuple)):
-            # One string turns every number of a list into text, which would hide the cell at fault.
-            values = np.asarray(given, dtype=object)
-    array: Array = values
+    array: Array = values if type(values) is np.ndarray else _as_array(values, what, column)
     if array.dtype in _READ_IN_PLACE:
         return array
     if array.dtype.kind in "fiu" or array.size == 0:
@@ -126,7 +195,7 @@ def _named_columns(values: Any, what: str) -> tuple[Table, tuple[str, ...]] | No
     elif hasattr(type(values), "columns"):
         from ._frames import split_frame
 
-        names, columns = split_frame(values, what)
+        names, columns = split_frame(unwrapped(values), what)
         if isinstance(columns, np.ndarray):
             return numeric(columns, what), names
     else:
@@ -204,11 +273,23 @@ def read_weights(sample_weight: Any, rows: int) -> Array | None:
     return read_column(sample_weight, "sample_weight")
 
 
-def read_rows(X: Any, y: Any, sample_weight: Any) -> tuple[Arrays, Names]:
+def read_rows(X: Any, y: Any, sample_weight: Any, several_targets: bool = False) -> tuple[Arrays, Names]:
+    """X, y and the weights, with y as a table of targets if there may be several."""
+    X, y, sample_weight = check_pairing(X, y=y, sample_weight=sample_weight)
+    return read_by_position(X, y, sample_weight, several_targets)
+
+
+def read_by_position(
+    X: Any, y: Any, sample_weight: Any, several_targets: bool = False
+) -> tuple[Arrays, Names]:
+    """`read_rows` for a caller that has compared the labels."""
     table, names = read_features(X)
-    target = read_column(y, "y", warn_if_2d=True)
-    check_lengths(shape(table)[0], len(target))
-    return (table, target, read_weights(sample_weight, len(target))), names
+    targets = (
+        read_matrix(y, "y", column_if_1d=True) if several_targets else read_column(y, "y", warn_if_2d=True)
+    )
+    rows = shape(table)[0]
+    check_lengths(rows, shape(targets)[0])
+    return (table, targets, read_weights(sample_weight, rows)), names
 
 
 def check_lengths(rows: int, targets: int) -> None:

@@ -47,7 +47,7 @@ class Fitted:
         value = self.parameters[name]
         if name == "dtype":
             return self.dtype.__name__
-        if name == "cv" and not check.is_integer(value):
+        if name == "cv" and value is not None and not check.is_integer(value):
             return {"splitter": describe_splitter(value), "n_splits": self.model.fold_count}
         if check.is_integer(value):
             # Many readers of JSON, ours among them, would round a long seed.

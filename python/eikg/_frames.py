@@ -9,7 +9,7 @@ import numpy as np
 from narwhals.dependencies import get_pyarrow, is_pandas_dataframe, is_polars_dataframe
 
 
-def _from_polars(column: Any) -> Any:
+def from_polars(column: Any) -> Any:
     too_wide_for_numpy = type(column.dtype).__name__ in ("Int128", "UInt128", "Decimal")
     return (column.cast(float) if too_wide_for_numpy else column).to_numpy()
 
@@ -20,6 +20,9 @@ def split_frame(frame: Any, what: str) -> tuple[tuple[str, ...], Any]:
     Missing cells become NaN or None. Wrapping every column of pandas and polars would cost a sixth of a
     large fit, so those two are asked directly.
     """
+    unreadable = f"{what} is a {type(frame).__name__}, which cannot be read. If it is lazy, collect it first."
+    if hasattr(type(frame), "collect"):
+        raise TypeError(unreadable)
     if is_pandas_dataframe(frame):
         names, first_row = tuple(map(str, frame.columns.tolist())), frame.iloc[:1]
         sample = first_row.to_numpy()
@@ -27,15 +30,13 @@ def split_frame(frame: Any, what: str) -> tuple[tuple[str, ...], Any]:
             return names, frame.to_numpy()
         return names, [column.to_numpy() for _, column in frame.items()]
     if is_polars_dataframe(frame):
-        return tuple(frame.columns), [_from_polars(column) for column in frame.get_columns()]
+        return tuple(frame.columns), [from_polars(column) for column in frame.get_columns()]
     if (arrow := get_pyarrow()) is not None and isinstance(frame, arrow.RecordBatch):
         frame = arrow.Table.from_batches([frame])
     try:
         table = nw.from_native(frame, eager_only=True)
     except TypeError as error:
-        raise TypeError(
-            f"{what} is a {type(frame).__name__}, which cannot be read. If it is lazy, collect it first."
-        ) from error
+        raise TypeError(unreadable) from error
     return tuple(table.columns), [
         column.to_list() if column.null_count() else column.to_numpy() for column in table.iter_columns()
     ]

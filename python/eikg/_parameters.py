@@ -7,13 +7,15 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Any, Literal, TypeGuard, get_args
+from typing import Any, Literal, TypeAlias, TypeGuard, get_args
 
 import numpy as np
 
 Regularization = Literal["none", "ridge"] | None
 Extrapolation = Literal["bounded", "polynomial"]
 Scoring = Literal["neg_mean_squared_error", "neg_root_mean_squared_error", "neg_mean_absolute_error", "r2"]
+# In quotes, because NumPy imports its random module on first use.
+Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
 Settings = tuple[float, bool, bool, bool, bool, float | None, bool]
 
 SCORINGS: tuple[str, ...] = get_args(Scoring)
@@ -84,7 +86,22 @@ def choice(name: str, value: Any, allowed: tuple[str, ...]) -> str:
     return value
 
 
+def verbosity(value: Any) -> bool:
+    if not (is_integer(value) or isinstance(value, (bool, np.bool_))):
+        raise ValueError(f"verbose must be a bool (True or False) or an integer, got {value!r}.")
+    return bool(value > 0)
+
+
+def is_generator(value: Any) -> bool:
+    if value is None or type(value) is int:
+        return False
+    return isinstance(value, (np.random.RandomState, np.random.Generator))
+
+
 def seed(name: str, value: Any) -> int | None:
+    """A generator gives a seed, and moves on. Six bytes stay exact in any reader of JSON."""
+    if is_generator(value):
+        return int.from_bytes(value.bytes(6), "little")
     return None if value is None else integer(name, value, 0, 2**128)
 
 

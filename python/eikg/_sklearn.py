@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 from typing import TYPE_CHECKING, Any, TypeVar
 
-__all__ = ["DataConversionWarning", "NotFittedError", "RegressorBase", "defaults"]
+__all__ = [
+    "DataConversionWarning",
+    "GroupsForSplitter",
+    "NotFittedError",
+    "RegressorBase",
+    "UndefinedMetricWarning",
+    "defaults",
+]
 
 Self = TypeVar("Self", bound="RegressorBase")
 
@@ -21,6 +29,14 @@ class NotFittedError(ValueError, AttributeError):
 
 class DataConversionWarning(UserWarning):
     """Input was read in another shape than it was given."""
+
+
+class UndefinedMetricWarning(UserWarning):
+    """A score has no meaning for these rows."""
+
+
+class GroupsForSplitter:
+    """Under scikit-learn's metadata routing, `fit` asks for `groups` when the splitter in `cv` does."""
 
 
 class RegressorBase:
@@ -46,10 +62,20 @@ class RegressorBase:
 if not TYPE_CHECKING:
     try:
         from sklearn.base import BaseEstimator, RegressorMixin
-        from sklearn.exceptions import DataConversionWarning, NotFittedError
+        from sklearn.exceptions import DataConversionWarning, NotFittedError, UndefinedMetricWarning
+        from sklearn.utils.metadata_routing import get_routing_for_object
     except ImportError:
         pass
     else:
 
         class RegressorBase(RegressorMixin, BaseEstimator):
             pass
+
+        class GroupsForSplitter:
+            def get_metadata_routing(self):
+                """What `fit` asks for. Unless `set_fit_request` says, the splitter decides on `groups`."""
+                routing = copy.deepcopy(super().get_metadata_routing())
+                if routing.fit.requests.get("groups", False) is None:
+                    wanted = get_routing_for_object(self.cv).split.requests.get("groups", False)
+                    routing.fit.add_request(param="groups", alias=wanted)
+                return routing

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._data import NO_CONTEXT, Array, read_weights
+from ._data import NO_CONTEXT, Array, paired, read_weights
+from ._scores import r2_of
 from .validation import _finite_column
 
 __all__ = ["mean_squared_error", "r2_score"]
 
 
 def _read(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[Array, Array, Array]:
+    y_true, y_pred, sample_weight = paired(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)
     truth, predicted = _finite_column(y_true, "y_true"), _finite_column(y_pred, "y_pred")
     weights = read_weights(1.0 if sample_weight is None else sample_weight, len(truth))
     assert weights is not None
@@ -35,8 +37,9 @@ def mean_squared_error(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -
 
 
 def r2_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
-    """The coefficient of determination. A constant target gives 1 if predicted exactly, otherwise 0."""
+    """The coefficient of determination. A constant target gives 1 if predicted exactly, otherwise 0.
+
+    It is NaN, with a warning, where fewer than two rows have a positive weight.
+    """
     truth, predicted, weights = _read(y_true, y_pred, sample_weight)
-    agreement = _core.Agreement.measure((predicted, truth, weights), NO_CONTEXT)
-    assert agreement is not None
-    return agreement.r2()
+    return r2_of(_core.Agreement.measure((predicted, truth, weights), NO_CONTEXT))

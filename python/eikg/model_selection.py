@@ -52,7 +52,7 @@ def _split(cv: Any, samples: Samples) -> list[Split]:
         raise ValueError(f"cv must have a split method, as KFold(n_splits=5) has, got {cv!r}.")
     # scikit-learn's splitters take the rows themselves, not their number.
     given = samples.points.parameters if hasattr(cv, "get_n_splits") else len(samples)
-    return read_splits(cv.split(given), len(samples))
+    return list(read_splits(cv.split(given), len(samples)))
 
 
 def _unfitted(estimator: Any, **changes: Any) -> Any:
@@ -94,6 +94,7 @@ def _validate(
     fixed: FixedControls | None,
 ) -> list[CVResult]:
     require_type("samples", samples, Samples)
+    cv = _FIVE_FOLDS if cv is None else cv
     chosen, splits = options(solver, penalty, fixed), _split(cv, samples)
     scored: list[list[_Scored]]
     if isinstance(templates[0], BezierSpace):

@@ -15,7 +15,7 @@ from ._base import PassEstimator, SearchEstimator
 from ._data import Array, Names
 from ._fitted import Fitted, FittedAttribute
 from ._jobs import Job
-from ._parameters import Extrapolation, Regularization, Scoring
+from ._parameters import Extrapolation, Regularization, Scoring, Seed
 from .regressors import EIKGPolynomialRegressor, EIKGPolynomialRegressorCV, regressor_around
 
 __all__ = [
@@ -84,7 +84,7 @@ class DeepPolyNetwork(PassEstimator):
         *,
         extrapolation: Extrapolation = "bounded",
         n_jobs: int | None = None,
-        verbose: bool = False,
+        verbose: bool | int = False,
     ) -> None:
         self._store(locals())
 
@@ -149,7 +149,7 @@ class DeepPolyNetworkCV(SearchEstimator):
         scoring: Scoring = "neg_mean_squared_error",
         cv: Any = 5,
         shuffle: bool = False,
-        random_state: int | None = None,
+        random_state: Seed = None,
         regularization: Regularization = "ridge",
         alpha_ridge: float = 1e-8,
         fit_intercept: bool = True,
@@ -163,7 +163,7 @@ class DeepPolyNetworkCV(SearchEstimator):
         *,
         extrapolation: Extrapolation = "bounded",
         n_jobs: int | None = None,
-        verbose: bool = False,
+        verbose: bool | int = False,
     ) -> None:
         self._store(locals())
 
@@ -249,10 +249,10 @@ class CombinatorialPolynomialNetwork(SearchEstimator):
         lstsq_rcond: float | None = None,
         *,
         shuffle: bool = False,
-        random_state: int | None = None,
+        random_state: Seed = None,
         extrapolation: Extrapolation = "bounded",
         n_jobs: int | None = None,
-        verbose: bool = False,
+        verbose: bool | int = False,
     ) -> None:
         self._store(locals())
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._base import Estimator
-from ._data import Array, check_lengths
+from ._data import Array, check_lengths, check_pairing
 from ._evidence import DegreeSearchResult
 from .bezier import DenseLeastSquares, QuadraticPenalty, Samples, fit, to_barycentric
 from .validation import validate_y
@@ -97,6 +97,7 @@ def latent_curve(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
     """The targets along the model's latent, and its polynomial. A network shows its last regressor."""
     _require(model, "is_fitted_", "a fitted estimator from eikg")
     fitted = model._require_fit()
+    X, y = check_pairing(X, y=y)
     table, names = model._read(fitted, X)
     latent = fitted.model.latent(table, (None, names, None))
     target, grid = _target(y, len(latent)), np.linspace(latent.min(), latent.max(), 400)
@@ -110,6 +111,7 @@ def latent_curve(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
 
 def residuals(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
     """The targets less their predictions, against the predictions."""
+    X, y = check_pairing(X, y=y)
     predicted = model.predict(X)
     target = _target(y, len(predicted))
     ax = _axes(ax)

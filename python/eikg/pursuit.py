@@ -10,7 +10,7 @@ from ._base import IntervalEstimator
 from ._data import Array, is_lazy
 from ._fitted import FittedAttribute
 from ._jobs import Job
-from ._parameters import Extrapolation
+from ._parameters import Extrapolation, Seed
 
 __all__ = ["PolynomialPursuitRegressor"]
 
@@ -33,13 +33,13 @@ class PolynomialPursuitRegressor(IntervalEstimator):
         The most steps of each member.
     tol : float, default=2e-3
         A member stops after three steps in a row that lower its objective by less than this share.
-    random_state : int or None, default=0
+    random_state : int, RandomState, Generator or None, default=0
         The seed of the starts. None draws a new one for each fit.
     extrapolation : {"bounded", "polynomial"}, default="bounded"
         Whether predictions are held to a band around the training targets.
     n_jobs : int or None, default=None
         The most threads to use. Results do not depend on it.
-    verbose : bool, default=False
+    verbose : bool or int, default=False
         Show a progress bar on long fits. Needs tqdm.
 
     Attributes
@@ -74,10 +74,10 @@ class PolynomialPursuitRegressor(IntervalEstimator):
         *,
         max_iter: int = 100,
         tol: float = 2e-3,
-        random_state: int | None = 0,
+        random_state: Seed = 0,
         extrapolation: Extrapolation = "bounded",
         n_jobs: int | None = None,
-        verbose: bool = False,
+        verbose: bool | int = False,
     ) -> None:
         self._store(locals())
 

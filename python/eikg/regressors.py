@@ -13,7 +13,7 @@ from ._base import PassEstimator, SearchEstimator
 from ._data import Array
 from ._fitted import Fitted, FittedAttribute
 from ._jobs import Job
-from ._parameters import Extrapolation, Regularization, Scoring
+from ._parameters import Extrapolation, Regularization, Scoring, Seed
 from ._sklearn import NotFittedError
 
 __all__ = ["EIKGPolynomialRegressor", "EIKGPolynomialRegressorCV", "NotFittedError"]
@@ -46,7 +46,7 @@ class EIKGPolynomialRegressor(PassEstimator):
         linear stage. "polynomial" gives the raw value.
     n_jobs : int or None, default=None
         The most threads to use. None takes all cores, up to OMP_NUM_THREADS. Results do not depend on it.
-    verbose : bool, default=False
+    verbose : bool or int, default=False
         Show a progress bar on long fits. Needs tqdm.
 
     Attributes
@@ -97,7 +97,7 @@ class EIKGPolynomialRegressor(PassEstimator):
         *,
         extrapolation: Extrapolation = "bounded",
         n_jobs: int | None = None,
-        verbose: bool = False,
+        verbose: bool | int = False,
     ) -> None:
         self._store(locals())
 
@@ -129,11 +129,11 @@ class EIKGPolynomialRegressorCV(SearchEstimator):
         Degrees 1 to this are tried.
     scoring : str, default="neg_mean_squared_error"
         Or "neg_root_mean_squared_error", "neg_mean_absolute_error" or "r2".
-    cv : int, splitter or list of (train, test) pairs, default=5
-        An integer gives that many folds of consecutive rows.
+    cv : int, splitter, list of (train, test) pairs or None, default=5
+        An integer gives that many folds of consecutive rows, and None gives 5.
     shuffle : bool, default=False
         Whether an integer `cv` cuts the rows in a random order. Use it on sorted tables.
-    random_state : int or None, default=None
+    random_state : int, RandomState, Generator or None, default=None
         The seed of that order.
 
     The other parameters are those of `EIKGPolynomialRegressor`.
@@ -181,10 +181,10 @@ class EIKGPolynomialRegressorCV(SearchEstimator):
         lstsq_rcond: float | None = None,
         *,
         shuffle: bool = False,
-        random_state: int | None = None,
+        random_state: Seed = None,
         extrapolation: Extrapolation = "bounded",
         n_jobs: int | None = None,
-        verbose: bool = False,
+        verbose: bool | int = False,
     ) -> None:
         self._store(locals())
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._data import NO_CONTEXT, Array, Arrays, as_matrix, read_column, read_matrix
+from .._data import NO_CONTEXT, Array, Arrays, as_matrix, paired, read_column, read_matrix
 
 
 class Points(NamedTuple):
@@ -27,6 +27,7 @@ class Samples:
     """
 
     def __init__(self, parameters: Any, values: Any, *, weights: Any = None) -> None:
+        parameters, values, weights = paired(parameters=parameters, values=values, weights=weights)
         self.points = Points(finite_copy(parameters, "parameters"))
         self.values = finite_copy(values, "values", column_if_1d=True)
         rows = len(self.points.parameters)

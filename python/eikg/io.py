@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
-import uuid
 from pathlib import Path
 from typing import Any
 
 from . import networks, regressors
 from ._base import Estimator
 from ._evidence import CVResult, DegreeSearchResult
+from ._files import replace_text
 from ._fitted import Fitted
 from .bezier import BezierModel, BezierRegressor, Ensemble
 from .bezier._archive import read_archive
@@ -34,25 +33,6 @@ _ESTIMATORS: dict[str, type[Estimator]] = {
 }
 
 
-def _replace(path: Path, text: str) -> None:
-    """Write beside `path`, then rename, so that a reader sees the old file or the new, never a part."""
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"Cannot save to {path}: its folder does not exist. Create it first.")
-    if path.exists() and not path.is_file():
-        raise ValueError(f"Cannot save to {path}: it exists and is not a file. Give a file's name.")
-    temporary = path.with_name(f".eikg-{uuid.uuid4().hex}.tmp")
-    try:
-        with open(temporary, "x", encoding="utf-8", newline="\n") as file:
-            if path.exists():
-                shutil.copymode(path, temporary)
-            file.write(text + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(temporary, path)
-    finally:
-        temporary.unlink(missing_ok=True)
-
-
 def save_model(
     path: str | os.PathLike[str], model: Any, evidence: CVResult | DegreeSearchResult | None = None
 ) -> None:
@@ -61,6 +41,7 @@ def save_model(
     An estimator's file holds its parameters and the evidence for its selection. For the other two, pass
     the result of `select_degree` or `cross_validate` as `evidence`; it loads as `model.evidence`.
     Nothing per row is saved, so `oof_predictions_` is left out, and a splitter loads as its fold count.
+    An existing file keeps its owner and permissions, and a read-only one raises PermissionError.
     """
     if isinstance(model, (BezierModel, Ensemble)):
         if not isinstance(evidence, CVResult | DegreeSearchResult | None):
@@ -84,7 +65,7 @@ def save_model(
         )
     else:
         text = model._require_fit().to_json(type(model))
-    _replace(Path(path).resolve(), text)
+    replace_text(path, text + "\n")
 
 
 def _load(path: Path) -> Any:

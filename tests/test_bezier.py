@@ -210,6 +210,32 @@ def test_a_box_regressor_is_a_fit_to_barycentric_columns():
     assert_array_equal(model.model_.coefficients, result.model.coefficients)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_regressor_is_bounded_by_default(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    X = rng.lognormal(sigma=1.5, size=(560, 6))
+    y = np.log(X[:, :2]) * [1, 1000] + rng.normal(size=(560, 2))
+    model, raw = (BezierRegressor(extrapolation=e).fit(X[:50], y[:50]) for e in ("bounded", "polynomial"))
+    inside = np.clip(X[50:], *model.bounds_.T)
+    linear = np.c_[np.ones(510), inside] @ np.linalg.lstsq(np.c_[np.ones(50), X[:50]], y[:50], rcond=None)[0]
+    margin = 0.1 * np.ptp(y[:50], axis=0)
+    low, high = np.minimum(y[:50].min(0) - margin, linear), np.maximum(y[:50].max(0) + margin, linear)
+    assert (np.abs(raw.predict(inside)).max(axis=0) > np.ptp(y, axis=0)).all()
+    with pytest.warns(ExtrapolationWarning, match="bounded"):
+        assert_allclose(model.predict(inside), np.clip(raw.predict(inside), low, high), rtol=1e-9)
+    save_model(tmp_path / "model", model)
+    assert_array_equal(load_model(tmp_path / "model").predict(X), model.predict(X))
+    assert_allclose(evaluate(model.formula(), [f"x{j}" for j in range(6)], X), model.predict(X), rtol=1e-6)
+
+
+def test_the_band_leaves_exact_fits_and_lines_alone():
+    x = np.linspace(0, 1, 30)[:, None]
+    assert BezierRegressor(bounds=(0, 9)).fit(x, x[:, 0] ** 2).predict([[9]]) == pytest.approx(81)
+    noisy = x[:, 0] + 0.3 * np.cos(50 * x[:, 0])
+    line = np.polyval(np.polyfit(x[:, 0], noisy, 1), 9)
+    assert BezierRegressor(1, bounds=(0, 9)).fit(x, noisy).predict([[9]]) == pytest.approx(line)
+
+
 def write_archive(path, controls, change=lambda description: None, members=None):
     space = BezierSpace.simploid([2, 1], degree=[2, 1])
     cell = {"dimensions": [2, 1], "degree": [2, 1], "controls": list(range(12))}

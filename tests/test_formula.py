@@ -16,6 +16,7 @@ ALLOWED = (
     ast.Assign,
     ast.Name,
     ast.Constant,
+    ast.Tuple,
     ast.BinOp,
     ast.UnaryOp,
     ast.Call,

@@ -99,7 +99,7 @@ def test_reformatting_is_no_edit(path):
         (lambda text: text[:-40], "truncated"),
         (lambda text: b"", "truncated"),
         (lambda text: text.replace(b'"degree":2', b'"degree":3'), "edited"),
-        (lambda text: text.replace(b'"version":1', b'"version":99'), "version 99.*Upgrade"),
+        (lambda text: text.replace(b'"version":2', b'"version":99'), "version 99.*Upgrade"),
         (lambda text: b'{"a": 1}', "not an eikg model"),
         (lambda text: b"[" * 100_000, "not valid JSON"),
         (lambda text: pickle.dumps(1), "not UTF-8"),

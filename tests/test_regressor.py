@@ -167,3 +167,11 @@ def test_float32_is_only_the_type_of_the_results():
     assert_array_equal(model.predict(X), Regressor().fit(X, y).predict(X).astype(np.float32), strict=True)
     with pytest.raises(FloatingPointError, match="Overflow"):
         Regressor(dtype=np.float32).fit(X, 1e100 * y).predict(X)
+
+
+def test_any_byte_but_zero_is_true(make):
+    flags = sample(300, 4)[0] > 0
+    odd = (flags * np.array([255, 2, 1, 128], np.uint8)).view(bool)
+    expected = make().fit(flags, flags[:, 0] & flags[:, 1], flags[:, 3]).predict(flags)
+    both = ((flags[:, 0] & flags[:, 1]) * np.uint8(255)).view(bool)
+    np.testing.assert_array_equal(make().fit(odd, both, odd[:, 3]).predict(odd), expected)

@@ -145,3 +145,27 @@ def test_few_rows_of_few_values_equal_one_fit_per_fold(seed):
         assert -scores[5][fold] == pytest.approx(
             np.mean((model.predict(x[test]) - target[test]) ** 2), rel=tolerance, abs=0
         )
+
+
+@pytest.mark.parametrize(("rows", "count"), [(700, 700), (1500, 97), (2600, 40)])
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_many_small_folds_keep_both_invariants(rows, count, shuffle):
+    X, y = sample(rows, 3)
+    weights, folds = 1.0 + np.arange(rows) % 3, splits(rows, count, 3 if shuffle else None)
+    model = RegressorCV(2, cv=count, shuffle=shuffle, random_state=3).fit(X, y, weights)
+    assert_like_by_hand(model, X, y, folds, weights)
+    before = model.set_params(max_degree=1).fit(X, y).oof_predictions_
+    for _, test in folds[:: count // 6]:
+        changed = y.copy()
+        changed[test] = 1e150
+        assert_array_equal(model.fit(X, changed).oof_predictions_[test], before[test])
+
+
+def test_many_small_folds_in_the_networks(make_search):
+    """Giving each split twice makes the folds overlap, so that no block is shared between fits."""
+    X, y = sample(600, 4)
+    shared, apart = (make_search(cv=cv).fit(X, y) for cv in (200, 2 * splits(600, 200)))
+    assert_allclose(shared.predict(X), apart.predict(X), atol=1e-9)
+    assert_array_equal(make_search(cv=200, n_jobs=1).fit(X, y).predict(X), shared.predict(X))
+    batches = make_search(cv=200).fit_batches(lambda: [(X[:250], y[:250]), (X[250:], y[250:])])
+    assert_allclose(batches.predict(X), shared.predict(X), atol=1e-9)

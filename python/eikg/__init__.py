@@ -19,6 +19,9 @@ from .pursuit import PolynomialPursuitRegressor
 from .regressors import EIKGPolynomialRegressor, EIKGPolynomialRegressorCV
 
 _core.set_lapack_folder(os.path.join(os.path.dirname(os.path.abspath(__file__)), "_lib"))
+if hasattr(os, "register_at_fork"):
+    # A child could not finish a load that another thread of its parent had begun.
+    os.register_at_fork(before=_core.load_lapack)
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,21 +62,29 @@ def positions(part: Any, rows: int, fold: int) -> NDArray[np.uintp]:
     return np.require(part, np.intp, ["C", "A"]).view(np.uintp)
 
 
-def read_splits(splits: Iterable[Any], rows: int) -> list[Split]:
-    pairs = []
+def read_splits(splits: Iterable[Any], rows: int) -> Iterator[Split]:
     for fold, split in enumerate(splits):
         try:
             train, test = split
         except (TypeError, ValueError) as error:
             raise ValueError(f"cv split {fold} is not a (train, test) pair.") from error
-        pairs.append((positions(train, rows, fold), positions(test, rows, fold)))
-    return pairs
+        yield positions(train, rows, fold), positions(test, rows, fold)
+
+
+def _collected(splits: Iterable[Any], rows: int) -> _core.Folds:
+    """The splits go to the core one at a time, since all of leave-one-out's would fill the memory."""
+    collector = _core.SplitCollector(rows)
+    for train, test in read_splits(splits, rows):
+        collector.push(train, test)
+    return collector.finish()
 
 
 def _settings(given: Mapping[str, Any]) -> tuple[Any, bool, int | None]:
     cv, shuffle = given["cv"], check.flag("shuffle", given["shuffle"])
     seed = check.seed("random_state", given["random_state"])
-    return (cv.n_splits, cv.shuffle, cv.seed) if isinstance(cv, KFold) else (cv, shuffle, seed)
+    if isinstance(cv, KFold):
+        return cv.n_splits, cv.shuffle, cv.seed
+    return KFold.n_splits if cv is None else cv, shuffle, seed
 
 
 def stream_folds(given: Mapping[str, Any], count_rows: Callable[[], int]) -> _core.Folds:
@@ -95,9 +103,9 @@ def stream_folds(given: Mapping[str, Any], count_rows: Callable[[], int]) -> _co
 def make_folds(given: Mapping[str, Any], rows: int, X: Any, y: Any, groups: Any) -> _core.Folds:
     cv, shuffle, seed = _settings(given)
     if hasattr(cv, "split") and not isinstance(cv, (str, bytes)):
-        return _core.Folds.from_splits(rows, read_splits(cv.split(X, y, groups), rows))
+        return _collected(cv.split(X, y, groups), rows)
     if isinstance(cv, Iterable) and not isinstance(cv, (str, bytes)):
-        return _core.Folds.from_splits(rows, read_splits(cv, rows))
+        return _collected(cv, rows)
     if not check.is_integer(cv):
         raise ValueError(
             f"cv must be >= 2 and an integer, a splitter or a list of (train, test) pairs, got {cv!r}."

@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _core
 from . import _parameters as check
-from ._data import Names, read_rows, shape
+from ._data import Names, check_pairing, read_by_position, shape
 from ._folds import make_folds, stream_folds
 from ._progress import ProgressBar
 
@@ -48,7 +48,8 @@ class MemoryJob(Job):
         groups: Any,
     ) -> None:
         super().__init__(given, progress)
-        arrays, self.names = read_rows(X, y, sample_weight)
+        X, y, sample_weight, groups = check_pairing(X, y=y, sample_weight=sample_weight, groups=groups)
+        arrays, self.names = read_by_position(X, y, sample_weight)
         self.data, self._for_splitter = arrays, (shape(arrays[0])[0], X, y, groups)
 
     def folds(self) -> _core.Folds:
@@ -62,7 +63,7 @@ class RemoteJob(Job):
 
     @property
     def data(self) -> _core.Data:  # type: ignore[override]
-        return self.width, self.run_pass
+        return (self.width, 1), self.run_pass
 
     def count_rows(self) -> int:
         raise NotImplementedError

@@ -28,7 +28,7 @@ class Evaluable:
 
     def _native(self) -> _core.Model:
         members = self._controls()
-        return self.space._native.model(members[0].shape[1], [member.ravel() for member in members], None)
+        return self.space._native.model(members[0].shape[1], [member.ravel() for member in members])
 
     def __call__(self, t: Any) -> Array:
         """The values at the barycentric points `t`, of shape (n, m)."""

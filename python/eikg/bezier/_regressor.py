@@ -10,25 +10,24 @@ import numpy as np
 from .. import _core
 from .. import _parameters as check
 from .._base import Estimator
-from .._data import Array, Table, check_lengths, numeric, read_features, read_matrix, read_weights, shape
+from .._data import Array, check_pairing, numeric, read_features, read_matrix, read_rows, shape
 from .._fitted import Fitted, FittedAttribute
 from .._jobs import Job
+from .._parameters import Extrapolation
 from .._progress import ProgressBar
 from ..metrics import r2_score
-from ._fit import DENSE, QuadraticPenalty, options, result_of
 from ._models import BezierModel, members_of
 from ._space import BezierSpace, Degree
 
 
-def _bounds(table: Table, weights: Array | None, given: Any, context: _core.Context) -> list[list[float]]:
-    if given is not None:
-        pairs = numeric(given, "bounds").astype(np.float64)
-        if pairs.shape not in ((2,), (shape(table)[1], 2)):
-            raise ValueError(
-                f"bounds must be (low, high), or one such pair per column, got shape={pairs.shape}."
-            )
-        given = np.broadcast_to(pairs, (shape(table)[1], 2)).tolist()
-    return _core.column_bounds(table, weights, given, context)
+def _bounds(given: Any, width: int) -> list[list[float]] | None:
+    """One (low, high) pair for each column."""
+    if given is None:
+        return None
+    pairs = numeric(given, "bounds").astype(np.float64)
+    if pairs.shape not in ((2,), (width, 2)):
+        raise ValueError(f"bounds must be (low, high), or one such pair per column, got shape={pairs.shape}.")
+    return list(np.broadcast_to(pairs, (width, 2)).tolist())
 
 
 def to_barycentric(X: Any, bounds: Any = None) -> Array:
@@ -42,9 +41,8 @@ def to_barycentric(X: Any, bounds: Any = None) -> Array:
            [0.5, 0.5, 0. , 1. ]])
     """
     table, names = read_features(read_matrix(X, "X", column_if_1d=True) if np.ndim(X) == 1 else X)
-    context = (None, names, None)
-    points = _core.barycentric(table, (_bounds(table, None, bounds, context), False), context)
-    return points.reshape(shape(table)[0], -1)
+    rows, width = shape(table)
+    return _core.barycentric(table, _bounds(bounds, width), (None, names, None)).reshape(rows, -1)
 
 
 class _SeveralTargets(Job):
@@ -52,10 +50,8 @@ class _SeveralTargets(Job):
         self, given: Mapping[str, Any], progress: ProgressBar | None, X: Any, y: Any, sample_weight: Any
     ) -> None:
         super().__init__(given, progress)
-        table, self.names = read_features(X)
-        targets = read_matrix(y, "y", column_if_1d=True)
-        check_lengths(shape(table)[0], shape(targets)[0])
-        self.arrays = (table, targets, read_weights(sample_weight, shape(table)[0]))
+        arrays, self.names = read_rows(X, y, sample_weight, several_targets=True)
+        self.data, self.width = arrays, shape(arrays[0])[1]
 
 
 class BezierRegressor(Estimator):
@@ -73,12 +69,15 @@ class BezierRegressor(Estimator):
         ExtrapolationWarning.
     ridge, smoothness : float, default=0
         As in `QuadraticPenalty`.
+    extrapolation : {"bounded", "polynomial"}, default="bounded"
+        "bounded" holds each target's predictions to a band around its training values, which widens to
+        follow a linear fit. "polynomial" gives the raw value.
     n_jobs : int or None, default=None
         The most threads to use.
 
     Attributes
     ----------
-    model_ : the `BezierModel`.
+    model_ : the `BezierModel`, which gives the raw polynomial.
     bounds_ : the bounds used, of shape (n_features, 2).
 
     Examples
@@ -91,7 +90,8 @@ class BezierRegressor(Estimator):
     _saved_name = "BezierRegressor"
     _kind = "bezier"
     _bounded_message = (
-        "their rows lie outside bounds_, and were moved onto them. Give wider bounds to extrapolate."
+        "their rows lie outside bounds_ and were moved onto them, or the polynomial ran far outside the range "
+        'of the training targets. For the raw values, fit with wider bounds and extrapolation="polynomial".'
     )
 
     model_ = FittedAttribute[BezierModel]()
@@ -105,6 +105,7 @@ class BezierRegressor(Estimator):
         bounds: Any = None,
         ridge: float = 0.0,
         smoothness: float = 0.0,
+        extrapolation: Extrapolation = "bounded",
         n_jobs: int | None = None,
     ) -> None:
         self._store(locals())
@@ -115,18 +116,17 @@ class BezierRegressor(Estimator):
 
     def _fit_model(self, job: Job) -> _core.Outcome:
         assert isinstance(job, _SeveralTargets)
-        given, (table, targets, weights) = job.given, job.arrays
+        given, width = job.given, job.width
         in_simplex = check.choice("domain", given["domain"], ("simplex", "box")) == "simplex"
-        rows, width = shape(table)
         space = BezierSpace.simploid([width] if in_simplex else [1] * width, degree=given["degree"])
-        penalty = QuadraticPenalty(given["ridge"], given["smoothness"])
-        placing = (_bounds(table, weights, given["bounds"], job.context), in_simplex)
-        points = _core.barycentric(table, placing, job.context).reshape(rows, -1)
-        outcome = space._native.fit((points, targets, weights), job.context, options(DENSE, penalty, None))
-        # The controls can be right where only the squared error overflows, as it does for y near 1e200.
-        if not all(outcome["output_success"]):
-            result_of(space, outcome).require_success()
-        return space._native.model(len(outcome["output_success"]), [outcome["controls"]], placing), [], []
+        plan: _core.BezierPlan = {
+            "bounds": _bounds(given["bounds"], width),
+            "in_simplex": in_simplex,
+            "ridge": check.non_negative("ridge", given["ridge"]),
+            "smoothness": check.non_negative("smoothness", given["smoothness"]),
+            "bounded": check.is_bounded(given["extrapolation"]),
+        }
+        return _core.fit_bezier(job.data, job.context, space._native, plan)
 
     def _describe(self, fitted: Fitted, wanted: str) -> dict[str, Any]:
         return {
@@ -141,6 +141,7 @@ class BezierRegressor(Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², averaged over the targets."""
+        X, y, sample_weight = check_pairing(X, y=y, sample_weight=sample_weight)
         table, predicted = read_matrix(y, "y", column_if_1d=True), self.predict(X)
         targets, columns = table if isinstance(table, tuple) else table.T, np.atleast_2d(predicted.T)
         if len(targets) != len(columns):

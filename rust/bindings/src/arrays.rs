@@ -18,7 +18,8 @@ fn first_column(array: &Bound<'_, PyUntypedArray>) -> PyResult<Column> {
         (b'u', 8, true) => Kind::U64,
         (b'u', 4, true) => Kind::U32,
         (b'u', 2, true) => Kind::U16,
-        (b'u' | b'b', 1, true) => Kind::U8,
+        (b'u', 1, true) => Kind::U8,
+        (b'b', 1, true) => Kind::Bool,
         _ => return Err(PyTypeError::new_err(format!("cannot read an array of dtype {dtype}"))),
     };
     if !(1..=2).contains(&array.ndim()) {

@@ -15,8 +15,6 @@ use crate::folds::Splits;
 use crate::model::Model;
 
 type Values<'py> = Bound<'py, PyArray1<f64>>;
-/// The bounds, and whether the box sits in a simplex.
-type Placing = (Vec<[f64; 2]>, bool);
 /// A fold's fit, and its `(mse, mae, weight)`.
 type Fold<'py> = (Bound<'py, PyDict>, (f64, f64, f64));
 
@@ -58,7 +56,7 @@ fn describe(py: Python<'_>, fit: BezierFit) -> PyResult<Bound<'_, PyDict>> {
 }
 
 #[pyclass(frozen, module = "eikg._core")]
-pub struct Space(bezier::Space);
+pub struct Space(pub bezier::Space);
 
 #[pymethods]
 impl Space {
@@ -95,16 +93,10 @@ impl Space {
         Ok(Context::default().run(py, || self.0.basis_at(&points))?.into_pyarray(py))
     }
 
-    fn model(
-        &self,
-        outputs: usize,
-        members: Vec<PyReadonlyArray1<'_, f64>>,
-        placing: Option<Placing>,
-    ) -> PyResult<Model> {
+    fn model(&self, outputs: usize, members: Vec<PyReadonlyArray1<'_, f64>>) -> PyResult<Model> {
         let members = members.iter().map(|controls| controls.as_array().to_vec()).collect();
         let model = Bezier::new(self.0.clone(), outputs, members).map_err(exception)?;
-        let domain = placing.map(|(bounds, in_simplex)| Domain { bounds, in_simplex });
-        Ok(Model(eikg_core::Model::Bezier(Bezier { domain, ..model })))
+        Ok(Model(eikg_core::Model::Bezier(model)))
     }
 
     fn fit<'py>(
@@ -136,28 +128,13 @@ pub fn cross_validate_bezier<'py>(
     results.into_iter().map(|folds| folds.into_iter().map(fold).collect()).collect()
 }
 
-/// Each column's range over the rows of positive weight or, once checked against them, `given`.
+/// The rows of `x` as points of a product of segments, between the `given` bounds or their own.
 #[pyfunction]
-pub fn column_bounds(
-    x: &Bound<'_, PyAny>,
-    weights: Option<&Bound<'_, PyAny>>,
+pub fn barycentric<'py>(
+    x: &Bound<'py, PyAny>,
     given: Option<Vec<[f64; 2]>>,
     context: Context,
-) -> PyResult<Vec<[f64; 2]>> {
-    let (py, x, weights) = (x.py(), table(x)?, weights.map(table).transpose()?);
-    let counts = |row: usize| {
-        weights.as_ref().is_none_or(|weights| row >= weights.rows() || weights.get(row, 0) != 0.0)
-    };
-    context.run(py, || match given {
-        Some(bounds) => {
-            Domain { bounds: bounds.clone(), in_simplex: false }.require_inside(&x, counts).map(|()| bounds)
-        }
-        None => Domain::bounds_of(&x, counts),
-    })
-}
-
-#[pyfunction]
-pub fn barycentric<'py>(x: &Bound<'py, PyAny>, placing: Placing, context: Context) -> PyResult<Values<'py>> {
-    let (py, x, (bounds, in_simplex)) = (x.py(), table(x)?, placing);
-    Ok(context.run(py, || Domain { bounds, in_simplex }.points(&x))?.into_pyarray(py))
+) -> PyResult<Values<'py>> {
+    let (py, x) = (x.py(), table(x)?);
+    Ok(context.run(py, || Domain::around(&x, given)?.points(&x))?.into_pyarray(py))
 }

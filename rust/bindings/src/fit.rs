@@ -1,5 +1,6 @@
 //! One function per kind of fit.
 
+use eikg_core::bezier::{Bezier, BezierSettings};
 use eikg_core::{
     Cascade, CascadeSearch, Combinations, Pursuit, PursuitSettings, Regressor, RegressorSearch, Scoring,
     Search, Stack,
@@ -8,6 +9,7 @@ use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use crate::bezier::Space;
 use crate::call::Context;
 use crate::folds::Folds;
 use crate::model::Model;
@@ -144,4 +146,29 @@ pub fn fit_pursuit<'py>(
     let PursuitPlan(terms, degree, members, max_steps, tolerance, seed, bounded) = plan;
     let settings = PursuitSettings { terms, degree, members, max_steps, tolerance, seed, bounded };
     fit(py, data, context, |rows| Ok((eikg_core::Model::Pursuit(Pursuit::fit(rows, &settings)?), vec![])))
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct BezierPlan {
+    bounds: Option<Vec<[f64; 2]>>,
+    in_simplex: bool,
+    ridge: f64,
+    smoothness: f64,
+    bounded: bool,
+}
+
+#[pyfunction]
+pub fn fit_bezier<'py>(
+    py: Python<'py>,
+    data: Data<'py>,
+    context: Context,
+    space: &Space,
+    plan: BezierPlan,
+) -> Fitted<'py> {
+    let BezierPlan { bounds, in_simplex, ridge, smoothness, bounded } = plan;
+    let settings = BezierSettings { bounds, in_simplex, ridge, smoothness, bounded };
+    fit(py, data, context, |rows| {
+        Ok((eikg_core::Model::Bezier(Bezier::fit(rows, &space.0, &settings)?), vec![]))
+    })
 }

@@ -33,11 +33,6 @@ impl Folds {
     }
 
     #[staticmethod]
-    fn from_splits(rows: usize, splits: Splits<'_>) -> PyResult<Self> {
-        eikg_core::Folds::from_splits(rows, &splits.slices()?).map(Self).map_err(exception)
-    }
-
-    #[staticmethod]
     fn hashed(count: usize, seed: u64) -> PyResult<Self> {
         eikg_core::Folds::hashed(count, seed).map(Self).map_err(exception)
     }
@@ -52,5 +47,27 @@ impl Folds {
     #[staticmethod]
     fn training_weights(splits: Splits<'_>, weights: PyReadonlyArray1<'_, f64>) -> PyResult<Vec<f64>> {
         eikg_core::Folds::training_weights(&splits.slices()?, weights.as_slice()?).map_err(exception)
+    }
+}
+
+#[pyclass(module = "eikg._core")]
+pub struct SplitCollector(eikg_core::SplitCollector);
+
+#[pymethods]
+impl SplitCollector {
+    #[new]
+    fn new(rows: usize) -> Self {
+        Self(eikg_core::SplitCollector::new(rows))
+    }
+
+    fn push(&mut self, train: Positions<'_>, test: Positions<'_>) -> PyResult<()> {
+        self.0.push(train.as_slice()?, test.as_slice()?).map_err(exception)
+    }
+
+    fn finish(&mut self) -> PyResult<Folds> {
+        std::mem::replace(&mut self.0, eikg_core::SplitCollector::new(0))
+            .finish()
+            .map(Folds)
+            .map_err(exception)
     }
 }

@@ -17,13 +17,14 @@ mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::bezier::{Space, barycentric, column_bounds, cross_validate_bezier};
+    use crate::bezier::{Space, barycentric, cross_validate_bezier};
     #[pymodule_export]
     use crate::fit::{
-        fit_cascade, fit_cascade_search, fit_pursuit, fit_regressor, fit_regressor_search, fit_stack,
+        fit_bezier, fit_cascade, fit_cascade_search, fit_pursuit, fit_regressor, fit_regressor_search,
+        fit_stack,
     };
     #[pymodule_export]
-    use crate::folds::Folds;
+    use crate::folds::{Folds, SplitCollector};
     #[pymodule_export]
     use crate::metrics::{Agreement, check_weights, errors, pooled_errors};
     #[pymodule_export]
@@ -34,6 +35,12 @@ mod _core {
     #[pyfunction]
     fn set_lapack_folder(folder: std::path::PathBuf) {
         eikg_core::set_lapack_folder(folder);
+    }
+
+    /// A failure is left for the first call that needs LAPACK to report.
+    #[pyfunction]
+    fn load_lapack(py: Python<'_>) {
+        _ = py.detach(eikg_core::load_lapack);
     }
 
     #[pyfunction]

@@ -1,6 +1,8 @@
 //! A fitted model as a Python object.
 
-use eikg_core::{Notes, Pursuit, Saved, Scores, Table, Term};
+use std::mem::MaybeUninit;
+
+use eikg_core::{Notes, Output, Pursuit, Saved, Scores, Table, Term};
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -20,19 +22,17 @@ fn per_row<'py>(
     x: &Bound<'py, PyAny>,
     outputs: usize,
     context: Context,
-    fill: impl FnOnce(&Table, &mut [f64]) -> eikg_core::Result<Notes> + Send,
+    fill: impl FnOnce(&Table, Output) -> eikg_core::Result<Notes> + Send,
 ) -> PyResult<Prediction<'py>> {
     let (py, x) = (x.py(), table(x)?);
-    eikg_core::require_memory(x.rows() as f64 * outputs as f64, || {
-        "the result is too large. Predict fewer rows at once.".into()
-    })
-    .map_err(exception)?;
+    eikg_core::require_result_memory(x.rows(), outputs).map_err(exception)?;
+    let len = x.rows() * outputs;
     // NumPy asks for huge pages, so it allocates large results faster than we can.
-    // SAFETY: the array is returned only after `fill` has written every value.
-    let values = unsafe { PyArray1::<f64>::new(py, x.rows() * outputs, false) };
-    // SAFETY: nothing else refers to the new array.
-    let out = unsafe { values.as_slice_mut() }?;
-    let notes = context.run(py, || fill(&x, out))?;
+    // SAFETY: the array is returned only after `fill` has succeeded, and so has written every value.
+    let values = unsafe { PyArray1::<f64>::new(py, len, false) };
+    // SAFETY: the array owns `len` aligned values, nothing else refers to it, and none is read.
+    let out = unsafe { std::slice::from_raw_parts_mut(values.data().cast::<MaybeUninit<f64>>(), len) };
+    let notes = context.run(py, || fill(&x, out.into()))?;
     Ok((values, notes.bounded, notes.underflowed.into_iter().collect()))
 }
 

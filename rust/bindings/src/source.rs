@@ -12,13 +12,13 @@ use crate::call::{Context, exception};
 #[derive(FromPyObject)]
 pub enum Data<'py> {
     Arrays(Arrays<'py>),
-    /// The number of features, and `send(request, start, end)`, which returns a summary.
-    Elsewhere(usize, Py<PyAny>),
+    /// The numbers of features and targets, and `send(request, start, end)`, which returns a summary.
+    Elsewhere([usize; 2], Py<PyAny>),
 }
 
 pub enum Source<'a> {
     Here(Rows<'a>),
-    Elsewhere { width: usize, send: &'a Py<PyAny>, raised: &'a OnceLock<PyErr> },
+    Elsewhere { width: usize, targets: usize, send: &'a Py<PyAny>, raised: &'a OnceLock<PyErr> },
 }
 
 impl Data<'_> {
@@ -32,7 +32,9 @@ impl Data<'_> {
         let raised = OnceLock::new();
         let source = match self {
             Self::Arrays(arrays) => Source::Here(arrays.rows()?),
-            Self::Elsewhere(width, send) => Source::Elsewhere { width: *width, send, raised: &raised },
+            Self::Elsewhere([width, targets], send) => {
+                Source::Elsewhere { width: *width, targets: *targets, send, raised: &raised }
+            }
         };
         let result = context.run(py, || work(&source));
         raised.into_inner().map_or(result, Err)
@@ -47,6 +49,13 @@ impl Driver for Source<'_> {
         }
     }
 
+    fn targets(&self) -> usize {
+        match self {
+            Self::Here(rows) => rows.targets(),
+            Self::Elsewhere { targets, .. } => *targets,
+        }
+    }
+
     fn in_memory(&self) -> Option<&Rows<'_>> {
         if let Self::Here(rows) = self { Some(rows) } else { None }
     }
@@ -54,7 +63,7 @@ impl Driver for Source<'_> {
     fn run<P: Portable>(&self, folds: &Folds, pass: &P) -> eikg_core::Result<Summaries<P>> {
         match *self {
             Self::Here(ref rows) => rows.run(folds, pass),
-            Self::Elsewhere { width, send, raised } => {
+            Self::Elsewhere { width, targets, send, raised } => {
                 let send = |request: &[u8], [start, end]: [f64; 2]| {
                     let reply = Python::attach(|py| {
                         Ok(send.bind(py).call1((request, start, end))?.cast::<PyBytes>()?.as_bytes().to_vec())
@@ -64,7 +73,7 @@ impl Driver for Source<'_> {
                         Error::Cancelled
                     })
                 };
-                Remote { width, send }.run(folds, pass)
+                Remote { width, targets, send }.run(folds, pass)
             }
         }
     }

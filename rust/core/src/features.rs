@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::networks::Prefix;
 use crate::rows::{Block, Columns, Piece};
 use crate::summary::Frame;
 
@@ -60,31 +60,40 @@ pub struct Inputs<'a> {
 }
 
 /// A recipe for a regressor's input columns.
-pub trait Features: Serialize + DeserializeOwned + Clone + Send + Sync {
-    /// The columns for a piece `x` of the table, whose rows lie in `cell`.
-    fn build<'a>(&'a self, x: &'a Piece, cell: usize, scratch: &'a mut Scratch) -> Inputs<'a>;
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Features {
+    /// All the table's columns.
+    All,
+    /// Those listed.
+    Subset(Arc<[usize]>),
+    /// The input of the layer that follows these in a cascade.
+    Layer(Prefix),
+}
+
+impl Features {
+    /// The columns for a piece `x` of the table.
+    pub fn build<'a>(&'a self, x: &'a Piece, scratch: &'a mut Scratch) -> Inputs<'a> {
+        match self {
+            Self::All => Inputs::of_table(x, None, scratch),
+            Self::Subset(columns) => Inputs::of_table(x, Some(columns), scratch),
+            Self::Layer(prefix) => prefix.build(x, scratch),
+        }
+    }
 
     /// The cost of building one row, in multiply-adds.
-    fn row_cost(&self) -> usize {
-        0
+    pub fn row_cost(&self) -> usize {
+        if let Self::Layer(prefix) = self { prefix.row_cost() } else { 0 }
     }
 
     /// The size of one unit of a built column, as the user is told of it.
-    fn user_unit(&self, _column: usize, _frame: &Frame) -> f64 {
-        1.0
+    pub fn user_unit(&self, column: usize, frame: &Frame) -> f64 {
+        if let Self::Layer(prefix) = self { prefix.user_unit(column, frame) } else { 1.0 }
     }
 }
 
-/// The table's own columns: all, or those listed.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Raw(pub Option<Arc<[usize]>>);
-
-impl Raw {
-    pub const ALL: Self = Self(None);
-}
-
-impl Features for Raw {
-    fn build<'a>(&'a self, x: &'a Piece, _: usize, scratch: &'a mut Scratch) -> Inputs<'a> {
-        Inputs { columns: x.columns(self.0.as_deref()), lanes: scratch.lanes.start(x.len()), anchored: false }
+impl<'a> Inputs<'a> {
+    /// The table's own columns: all, or those picked.
+    pub fn of_table(x: &'a Piece, picked: Option<&'a [usize]>, scratch: &'a mut Scratch) -> Self {
+        Self { columns: x.columns(picked), lanes: scratch.lanes.start(x.len()), anchored: false }
     }
 }

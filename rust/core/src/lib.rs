@@ -16,6 +16,7 @@
 
 #![warn(missing_docs)]
 
+mod band;
 pub mod bezier;
 mod counting;
 mod error;
@@ -40,17 +41,17 @@ mod solve;
 mod summary;
 
 pub use error::{ColumnLabel, Error, Result};
-pub use linalg::set_lapack_folder;
+pub use linalg::{load_lapack, set_lapack_folder};
 pub use metrics::{Agreement, Errors, PooledErrors};
 pub use model::Model;
 pub use networks::{Candidate, Cascade, CascadeSearch, Combinations, MAX_LAYERS, Stack, StackHeldOut};
 pub use pass::{Driver, Portable, Summaries};
-pub use predict::{Notes, Predict};
+pub use predict::{Notes, Output, Predict, require_result_memory};
 pub use pursuit::{Pursuit, PursuitSettings, Term};
 pub use regressor::{MAX_DEGREE, Regressor, Report, Settings, Spectrum};
 pub use remote::{Accumulator, Remote};
-pub use rows::{Column, Folds, Kind, Rows, Table, check_weights};
-pub use runtime::{Observer, Options, require_memory, run};
+pub use rows::{Column, Folds, Kind, Rows, SplitCollector, Table, check_weights};
+pub use runtime::{Observer, Options, run};
 pub use saved::{FORMAT_VERSION, Saved};
 pub use search::{RegressorSearch, Residuals, Scores, Scoring, Search};
 pub use simd::instruction_set;

@@ -74,7 +74,7 @@ impl Model {
     /// Each row's standardised latent in the last regressor.
     pub fn latent(&self, x: &Table) -> Result<Vec<f64>> {
         let mut out = vec![0.0; x.rows()];
-        run_forward(self.with_one_latent()?, x, &mut out, |lanes| lanes.latent)?;
+        run_forward(self.with_one_latent()?, x, out.as_mut_slice().into(), |lanes| lanes.latent)?;
         Ok(out)
     }
 

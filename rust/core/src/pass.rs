@@ -17,7 +17,7 @@ use crate::runtime::{self, unpoisoned};
 /// The same computation for each of several jobs (folds, candidates), over all rows.
 pub trait Pass: Sync {
     /// What one job learns from some rows.
-    type Summary: Serialize + DeserializeOwned + Send;
+    type Summary: Serialize + DeserializeOwned + Send + Sync;
 
     /// The number of jobs.
     fn jobs(&self) -> usize;
@@ -44,10 +44,37 @@ pub trait Pass: Sync {
     fn merge(&self, earlier: Self::Summary, later: Self::Summary) -> Self::Summary;
 }
 
-/// A pass that can be sent to wherever the rows are.
-pub trait Portable: Pass + Serialize + DeserializeOwned {}
+impl<P: Pass> Pass for &P {
+    type Summary = P::Summary;
+    const BACKWARDS: bool = P::BACKWARDS;
+    const JOBS_PER_TASK: usize = P::JOBS_PER_TASK;
 
-impl<P: Pass + Serialize + DeserializeOwned> Portable for P {}
+    fn jobs(&self) -> usize {
+        P::jobs(self)
+    }
+
+    fn row_cost(&self) -> usize {
+        P::row_cost(self)
+    }
+
+    fn least_rows(&self) -> usize {
+        P::least_rows(self)
+    }
+
+    fn run(&self, jobs: Range<usize>, chunk: &Chunk) -> Result<Summaries<P>> {
+        P::run(self, jobs, chunk)
+    }
+
+    fn merge(&self, earlier: P::Summary, later: P::Summary) -> P::Summary {
+        P::merge(self, earlier, later)
+    }
+}
+
+/// A pass that can be sent to wherever the rows are. The list of passes in `remote` implements it.
+pub trait Portable: Pass {
+    /// Its kind and its fields, as a message.
+    fn to_bytes(&self) -> Vec<u8>;
+}
 
 /// One summary per job; `None` where a job saw no row of positive weight.
 pub type Summaries<P> = Vec<Option<<P as Pass>::Summary>>;
@@ -56,6 +83,9 @@ pub type Summaries<P> = Vec<Option<<P as Pass>::Summary>>;
 pub trait Driver {
     /// The number of feature columns.
     fn width(&self) -> usize;
+
+    /// The number of target columns.
+    fn targets(&self) -> usize;
 
     /// The rows themselves, where they are in memory.
     fn in_memory(&self) -> Option<&Rows<'_>>;
@@ -110,6 +140,10 @@ impl Driver for Rows<'_> {
         self.x.width()
     }
 
+    fn targets(&self) -> usize {
+        self.y.width()
+    }
+
     fn in_memory(&self) -> Option<&Rows<'_>> {
         Some(self)
     }
@@ -122,6 +156,16 @@ impl Driver for Rows<'_> {
 impl Rows<'_> {
     /// Runs a pass on this process's threads.
     pub(crate) fn run_here<P: Pass>(&self, folds: &Folds, pass: &P) -> Result<Summaries<P>> {
+        self.run_and_visit(folds, pass, &|_| ())
+    }
+
+    /// The same, and calls `visit` once with each chunk's rows, while they are still in cache.
+    pub(crate) fn run_and_visit<P: Pass>(
+        &self,
+        folds: &Folds,
+        pass: &P,
+        visit: &(dyn Fn(Range<usize>) + Sync),
+    ) -> Result<Summaries<P>> {
         let (rows, jobs) = (self.count(), pass.jobs());
         let covered = folds.rows().unwrap_or(usize::MAX);
         ensure!(self.offset + rows <= covered, "The folds were made for {covered} rows, but there are more.");
@@ -149,17 +193,12 @@ impl Rows<'_> {
             }
             let start = length * if P::BACKWARDS { chunks - 1 - index } else { index };
             let chunk = Chunk::new(self, folds, start..rows.min(start + length));
-            let fingerprint = self.fingerprint.filter(|_| group == 0);
-            let chunk = if fingerprint.is_some() { chunk.hashing() } else { chunk };
             let own_jobs = jobs.min(group * group_size)..jobs.min((group + 1) * group_size);
-            let summaries = pass.run(own_jobs, &chunk).and_then(|summaries| {
-                if let Some(fingerprint) = fingerprint {
-                    fingerprint.fetch_add(chunk.fingerprint()?, Relaxed);
-                }
-                Ok(summaries)
-            });
+            let summaries = pass.run(own_jobs, &chunk);
             if summaries.is_err() {
                 first_failure.fetch_min(task, Relaxed);
+            } else if group == 0 {
+                visit(chunk.range.clone());
             }
             unpoisoned(totals[group].lock()).add(pass, index, summaries);
             runtime::advance(steps_per_task);

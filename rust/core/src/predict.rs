@@ -1,6 +1,7 @@
 //! Prediction for every model: one fused pass, with no array the size of the input.
 
 use std::collections::BTreeSet;
+use std::mem::MaybeUninit;
 
 use crate::error::{Error, Result, ensure};
 use crate::features::{LanesMut, Scratch};
@@ -18,6 +19,29 @@ pub struct Notes {
     pub underflowed: BTreeSet<usize>,
 }
 
+/// Memory for results, which need not be initialised. A call that succeeds has written all of it.
+pub struct Output<'a>(&'a mut [MaybeUninit<f64>]);
+
+impl<'a> From<&'a mut [MaybeUninit<f64>]> for Output<'a> {
+    fn from(memory: &'a mut [MaybeUninit<f64>]) -> Self {
+        Self(memory)
+    }
+}
+
+impl<'a> From<&'a mut [f64]> for Output<'a> {
+    fn from(values: &'a mut [f64]) -> Self {
+        // SAFETY: the two types have one layout, and an `Output` is only ever given numbers.
+        Self(unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), values.len()) })
+    }
+}
+
+/// Fills a block of results with zeros. It is about to be written, so this costs no extra trip to memory.
+fn zeroed(memory: &mut [MaybeUninit<f64>]) -> &mut [f64] {
+    memory.fill(MaybeUninit::new(0.0));
+    // SAFETY: every value was just written, and the two types have one layout.
+    unsafe { std::slice::from_raw_parts_mut(memory.as_mut_ptr().cast(), memory.len()) }
+}
+
 /// A fitted model.
 pub trait Predict: Sync {
     /// The number of features.
@@ -29,14 +53,22 @@ pub trait Predict: Sync {
     }
 
     /// Writes the predictions for `x`, row by row.
-    fn predict_into(&self, x: &Table, out: &mut [f64]) -> Result<Notes>;
+    fn predict_into(&self, x: &Table, out: Output) -> Result<Notes>;
 
     /// The predictions for `x`, row by row.
     fn predict(&self, x: &Table) -> Result<Vec<f64>> {
+        require_result_memory(x.rows(), self.outputs())?;
         let mut out = vec![0.0; x.rows() * self.outputs()];
-        self.predict_into(x, &mut out)?;
+        self.predict_into(x, out.as_mut_slice().into())?;
         Ok(out)
     }
+}
+
+/// Refuses a result of `rows` by `outputs` values that memory cannot hold.
+pub fn require_result_memory(rows: usize, outputs: usize) -> Result<()> {
+    runtime::require_memory(rows as f64 * outputs as f64, || {
+        "the result is too large. Predict fewer rows at once.".into()
+    })
 }
 
 /// A model made of regressors, which predicts through the lanes of a [`Scratch`].
@@ -57,7 +89,7 @@ pub trait Forward: Sync {
 pub(crate) fn run_forward(
     model: &dyn Forward,
     x: &Table,
-    out: &mut [f64],
+    out: Output,
     lane: for<'a> fn(&'a LanesMut) -> &'a [f64],
 ) -> Result<Notes> {
     map_rows(x, model.features(), model.row_cost(), 1, out, |piece, scratch: &mut Scratch, out, notes| {
@@ -78,7 +110,7 @@ impl<M: Forward> Predict for M {
         self.features()
     }
 
-    fn predict_into(&self, x: &Table, out: &mut [f64]) -> Result<Notes> {
+    fn predict_into(&self, x: &Table, out: Output) -> Result<Notes> {
         run_forward(self, x, out, |lanes| lanes.value)
     }
 }
@@ -90,7 +122,7 @@ pub(crate) fn map_rows<S: Default>(
     width: usize,
     row_cost: usize,
     outputs: usize,
-    out: &mut [f64],
+    Output(out): Output,
     fill: impl Fn(&Piece, &mut S, &mut [f64], &mut Notes) -> bool + Sync,
 ) -> Result<Notes> {
     ensure!(
@@ -104,9 +136,9 @@ pub(crate) fn map_rows<S: Default>(
         x.rows(),
         out.len()
     );
-    let run = |first: usize, out: &mut [f64]| {
+    let run = |first: usize, out: &mut [MaybeUninit<f64>]| {
         let (mut piece, mut scratch, mut notes) = (Piece::new(x), S::default(), Notes::default());
-        for (index, out) in out.chunks_mut(BLOCK_ROWS * outputs).enumerate() {
+        for (index, out) in out.chunks_mut(BLOCK_ROWS * outputs).map(zeroed).enumerate() {
             let (start, len) = (first + index * BLOCK_ROWS, out.len() / outputs);
             piece.move_to(Picks::Run { start, len }, 1);
             if !fill(&piece, &mut scratch, out, &mut notes) {

@@ -8,7 +8,7 @@ use crate::model::Model;
 
 const FORMAT: &str = "eikg";
 /// The version that this release writes. It reads every version up to this one.
-pub const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;
 
 /// What a saved file holds.
 #[derive(Debug, Clone, Serialize, Deserialize)]

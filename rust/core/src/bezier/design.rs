@@ -2,21 +2,33 @@
 
 use ndarray::{Array2, Axis, concatenate, s};
 
-use super::Space;
 use super::basis::{Basis, BasisScratch};
+use super::{Domain, Space};
 use crate::error::Result;
 use crate::linalg::{Factor, unit_scale};
 use crate::pass::Pass;
-use crate::rows::{Cells, Chunk, Folds, Rows, check_weights};
+use crate::rows::{Block, Cells, Chunk, Folds, Rows, check_weights};
 use crate::summary::{FoldSummaries, Route, Summary, summarise};
 
 /// A ratio of weights beyond which the lighter rows' squares could underflow in a summary.
 const ORDINARY_WEIGHT_RATIO: f64 = 1e100;
 
 /// Summarises the basis and the values in each cell.
-struct BasisPass<'a> {
-    basis: &'a Basis,
-    cells: usize,
+pub(super) struct BasisPass<'a> {
+    pub basis: &'a Basis,
+    /// How ordinary columns become points; `None` where the rows are barycentric.
+    pub domain: Option<&'a Domain>,
+    pub cells: usize,
+}
+
+impl BasisPass<'_> {
+    pub fn row_cost_of(controls: usize) -> usize {
+        (controls + 6).pow(2)
+    }
+
+    pub fn least_rows_of(controls: usize) -> usize {
+        32 * controls
+    }
 }
 
 impl Pass for BasisPass<'_> {
@@ -27,18 +39,21 @@ impl Pass for BasisPass<'_> {
     }
 
     fn row_cost(&self) -> usize {
-        (self.basis.size() + 6).pow(2)
+        Self::row_cost_of(self.basis.size())
     }
 
     fn least_rows(&self) -> usize {
-        32 * self.basis.size()
+        Self::least_rows_of(self.basis.size())
     }
 
     fn run(&self, jobs: std::ops::Range<usize>, chunk: &Chunk) -> Result<Vec<Option<Summary>>> {
-        let mut scratch = BasisScratch::default();
+        let (mut scratch, mut placed) = (BasisScratch::default(), Block::default());
         // The basis sums to 1, like the column that centres a summary, so cross-products cannot serve.
         summarise(chunk, &jobs.map(Cells::Only).collect::<Vec<_>>(), Route::Householder, |_, batch, add| {
-            self.basis.evaluate(batch.x.block(), &mut scratch);
+            if let Some(domain) = self.domain {
+                domain.place(batch.x.block(), &mut placed);
+            }
+            self.basis.evaluate(if self.domain.is_some() { &placed } else { batch.x.block() }, &mut scratch);
             add((&scratch.values).into());
         })
     }
@@ -79,7 +94,7 @@ pub(super) struct Design {
 }
 
 impl Design {
-    fn new(summary: &Summary, controls: usize) -> Self {
+    pub fn new(summary: &Summary, controls: usize) -> Self {
         let (mut factor, root) = (summary.uncentred(), summary.weight.sqrt());
         let by = |j: usize| if j < controls { 1.0 / summary.frames[j].scale / root } else { 1.0 / root };
         factor.scale_columns(&(0..factor.width()).map(by).collect::<Vec<_>>());
@@ -97,7 +112,7 @@ impl Design {
             weights: scaled.iter().any(|&weight| weight != 1.0).then(|| scaled[..].into()),
             ..rows.clone()
         };
-        let cells = rows.run_here(folds, &BasisPass { basis, cells: folds.cell_count() })?;
+        let cells = rows.run_here(folds, &BasisPass { basis, domain: None, cells: folds.cell_count() })?;
         let summaries = if folds.count() == 0 {
             cells.into_iter().flatten().collect()
         } else {

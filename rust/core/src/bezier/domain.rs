@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, ensure};
 use crate::linalg::EPS;
-use crate::predict::map_rows;
+use crate::predict::{map_rows, require_result_memory};
 use crate::rows::{BLOCK_ROWS, Block, Picks, Table};
 use crate::simd::vectorised;
 
@@ -18,14 +18,22 @@ pub struct Domain {
 }
 
 impl Domain {
-    /// Each column's range over the rows that count.
-    pub fn bounds_of(x: &Table, counts: impl Fn(usize) -> bool) -> Result<Vec<[f64; 2]>> {
+    /// The box of segments with the `given` bounds, which must hold `x`, or else with its ranges.
+    pub fn around(x: &Table, given: Option<Vec<[f64; 2]>>) -> Result<Self> {
         x.require_finite("X")?;
-        let rows: Vec<_> = (0..x.rows()).filter(|&row| counts(row)).collect();
-        ensure!(!rows.is_empty(), "Every sample_weight is zero, or there are no rows.");
+        let is_given = given.is_some();
+        let domain = Self { bounds: given.unwrap_or_else(|| Self::ranges(x)), in_simplex: false };
+        domain.check_for(x.width())?;
+        if is_given {
+            domain.require_inside(x, 0..x.rows())?;
+        }
+        Ok(domain)
+    }
+
+    fn ranges(x: &Table) -> Vec<[f64; 2]> {
         let (mut block, mut bounds) = (Block::default(), vec![[f64::INFINITY, f64::NEG_INFINITY]; x.width()]);
-        for rows in rows.chunks(BLOCK_ROWS) {
-            x.load(Picks::list(rows), &mut block);
+        for picks in Picks::blocks(0..x.rows(), BLOCK_ROWS) {
+            x.load(picks, &mut block);
             for (j, range) in bounds.iter_mut().enumerate() {
                 *range = block
                     .column(j)
@@ -33,7 +41,7 @@ impl Domain {
                     .fold(*range, |[low, high], &value| [low.min(value), high.max(value)]);
             }
         }
-        Ok(bounds)
+        bounds
     }
 
     /// The dimensions of the simplices.
@@ -51,6 +59,20 @@ impl Domain {
         }
     }
 
+    /// The place among the barycentric coordinates of the one that grows with `column`.
+    pub(super) fn coordinate(&self, column: usize) -> usize {
+        if self.in_simplex { column + 1 } else { 2 * column + 1 }
+    }
+
+    pub(super) fn check_for(&self, width: usize) -> Result<()> {
+        ensure!(
+            width == self.bounds.len(),
+            "bounds has {} (low, high) pairs, but X has {width} features.",
+            self.bounds.len()
+        );
+        self.check()
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         for (column, [low, high]) in self.bounds.iter().enumerate() {
             ensure!(
@@ -66,12 +88,12 @@ impl Domain {
         Ok(())
     }
 
-    /// Fills `points`, and returns how many of the first `rows` rows lay beyond the bounds.
-    pub(super) fn place(&self, x: &Block, rows: usize, points: &mut Block) -> usize {
+    /// Fills `points`, and returns which rows lay beyond the bounds.
+    pub(super) fn place(&self, x: &Block, points: &mut Block) -> [bool; BLOCK_ROWS] {
         points.reshape(x.len(), if self.in_simplex { x.width() + 1 } else { 2 * x.width() });
         let mut moved = [false; BLOCK_ROWS];
         vectorised!(|_simd| for (j, &[low, high]) in self.bounds.iter().enumerate() {
-            let (rest, own) = if self.in_simplex { (0, j + 1) } else { (2 * j, 2 * j + 1) };
+            let (rest, own) = (if self.in_simplex { 0 } else { 2 * j }, self.coordinate(j));
             if rest + 1 == own {
                 points.column_mut(rest).fill(1.0);
             }
@@ -86,32 +108,33 @@ impl Domain {
                 points.column_mut(rest)[i] -= points.column(own)[i];
             }
         });
-        moved[..rows].iter().filter(|&&moved| moved).count()
+        moved
     }
 
     /// The row-major barycentric coordinates of every row of `x`.
     pub fn points(&self, x: &Table) -> Result<Vec<f64>> {
         self.check()?;
         let width = self.dimensions().iter().map(|dimension| dimension + 1).sum();
+        require_result_memory(x.rows(), width)?;
         let mut out = vec![0.0; x.rows() * width];
-        map_rows(x, self.bounds.len(), 4 * width, width, &mut out, |piece, points: &mut Block, out, _| {
-            self.place(piece.block(), 0, points);
-            points.write_rows(out);
-            points.is_finite()
-        })?;
+        map_rows(
+            x,
+            self.bounds.len(),
+            4 * width,
+            width,
+            out.as_mut_slice().into(),
+            |piece, points: &mut Block, out, _| {
+                self.place(piece.block(), points);
+                points.write_rows(out);
+                points.is_finite()
+            },
+        )?;
         Ok(out)
     }
 
-    /// Fails at the first cell beyond its bounds, among the rows that count.
-    pub fn require_inside(&self, x: &Table, counts: impl Fn(usize) -> bool) -> Result<()> {
-        self.check()?;
-        ensure!(
-            x.width() == self.bounds.len(),
-            "bounds has {} (low, high) pairs, but X has {} features.",
-            self.bounds.len(),
-            x.width()
-        );
-        for row in (0..x.rows()).filter(|&row| counts(row)) {
+    /// Fails at the first cell of `rows` that is beyond its bounds.
+    pub(super) fn require_inside(&self, x: &Table, rows: impl Iterator<Item = usize>) -> Result<()> {
+        for row in rows {
             for (column, &[low, high]) in self.bounds.iter().enumerate() {
                 let (value, slack) = (x.get(row, column), 1e-6 * (high - low));
                 ensure!(

@@ -65,6 +65,8 @@ pub struct BezierFit {
     pub weight_sum: f64,
     /// Whether each output's solution is finite. Where it is not, its free controls are 0.
     pub output_success: Vec<bool>,
+    /// Each output's root mean square error.
+    pub output_errors: Vec<f64>,
     /// Of the free columns with the penalty rows, and without them.
     pub system: MatrixReport,
     pub data: MatrixReport,
@@ -105,11 +107,17 @@ pub(super) struct Problem<'a> {
 }
 
 impl<'a> Problem<'a> {
-    pub fn check(space: &Space, options: &FitOptions, rows: &Rows, splits: usize) -> Result<()> {
+    pub fn check(
+        space: &Space,
+        options: &FitOptions,
+        rows: usize,
+        outputs: usize,
+        splits: usize,
+    ) -> Result<()> {
         check_non_negative("ridge", options.ridge)?;
         check_non_negative("smoothness", options.smoothness)?;
         check_non_negative("rcond", options.rcond.unwrap_or(0.0))?;
-        let (size, outputs) = (space.size(), rows.y.width());
+        let size = space.size();
         for (&row, values) in &options.fixed {
             ensure!(
                 (row as f64) < size,
@@ -129,9 +137,7 @@ impl<'a> Problem<'a> {
         let penalty_rows: f64 =
             penalty_rows.iter().filter(|(weight, _)| *weight > 0.0).map(|(_, rows)| rows).sum();
         let width = size + outputs as f64;
-        space.require_memory(
-            width * (width.min(rows.count() as f64) * (12 + 6 * splits) as f64 + 6.0 * penalty_rows),
-        )
+        space.require_memory(width * (width.min(rows as f64) * (12 + 6 * splits) as f64 + 6.0 * penalty_rows))
     }
 
     pub fn new(space: &'a Space, options: &'a FitOptions) -> Result<Self> {
@@ -161,8 +167,8 @@ impl<'a> Problem<'a> {
         let shape = (system.nrows() - rows + count, free.len());
         let svd = Svd::new(system.select(Axis(1), &free))?;
 
-        let (mut controls, mut data_loss, mut output_success) =
-            (Array2::zeros((size, outputs)), 0.0, Vec::new());
+        let (mut controls, mut output_errors, mut output_success) =
+            (Array2::zeros((size, outputs)), Vec::new(), Vec::new());
         for (j, mut column) in controls.columns_mut().into_iter().enumerate() {
             options.fixed.iter().for_each(|(&k, given)| column[k] = given[j]);
             let largest = column.fold(0.0, |largest: f64, value: &f64| largest.max(value.abs()));
@@ -177,7 +183,7 @@ impl<'a> Problem<'a> {
                 free.iter().zip(solution).for_each(|(&k, value)| column[k] = value / scale);
             }
             let residual = basis.dot(&(&column * scale)) - wanted;
-            data_loss += (residual.dot(&residual).sqrt() / scale).powi(2);
+            output_errors.push(residual.dot(&residual).sqrt() / scale);
         }
 
         let mut status = if free.is_empty() { Status::AllFixed } else { Status::Solved };
@@ -199,7 +205,8 @@ impl<'a> Problem<'a> {
             |&[p, q]: &[usize; 2]| (&controls.row(p) * smooth - &controls.row(q) * smooth).pow2().sum();
         Ok(BezierFit {
             status,
-            data_loss,
+            data_loss: output_errors.iter().fold(0.0, |sum, error| sum + error * error),
+            output_errors,
             ridge_penalty: (&controls * ridge).pow2().sum(),
             smoothness_penalty: self.edges.iter().map(step).fold(0.0, |sum, step| sum + step),
             controls: controls.into_raw_vec_and_offset().0,
@@ -228,7 +235,7 @@ impl<'a> Problem<'a> {
 impl BezierFit {
     /// Minimises the weighted mean squared distance to the values, plus the penalties.
     pub fn new(space: &Space, rows: &Rows, options: &FitOptions) -> Result<Self> {
-        Problem::check(space, options, rows, 0)?;
+        Problem::check(space, options, rows.count(), rows.y.width(), 0)?;
         let samples = Samples::new(space, rows)?;
         runtime::plan(1);
         Problem::new(space, options)?.fit(rows, &samples.weights, rows.count())

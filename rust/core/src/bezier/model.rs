@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::basis::{Basis, BasisScratch};
 use super::{Domain, Space};
+use crate::band::NEGLIGIBLE_MOVE;
 use crate::error::{Result, ensure};
 use crate::formula::{Writer, centred, number};
-use crate::predict::{Notes, Predict, map_rows};
+use crate::predict::{Notes, Output, Predict, map_rows};
 use crate::rows::{Block, Piece, Table};
 use crate::simd::{group, in_groups, vectorised, vectors, vectors_mut};
 
@@ -22,6 +23,24 @@ pub struct Bezier {
     pub members: Vec<Vec<f64>>,
     /// How ordinary columns become points; `None` where the input is barycentric.
     pub domain: Option<Domain>,
+    /// One for each output of a bounded model, and otherwise empty.
+    #[serde(default)]
+    pub(crate) bands: Vec<Option<TargetBand>>,
+}
+
+/// The limits of one output. They widen to take in a linear fit, so that a trend goes on.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct TargetBand {
+    pub limits: [f64; 2],
+    pub intercept: f64,
+    /// The linear fit's slope in each column's own barycentric coordinate.
+    pub slopes: Vec<f64>,
+}
+
+impl TargetBand {
+    pub fn is_finite(&self) -> bool {
+        self.slopes.iter().chain(&self.limits).chain([&self.intercept]).all(|value| value.is_finite())
+    }
 }
 
 /// Memory that one task reuses.
@@ -57,7 +76,7 @@ impl Evaluator {
 impl Bezier {
     /// A model on barycentric input, from each member's row-major controls.
     pub fn new(space: Space, outputs: usize, members: Vec<Vec<f64>>) -> Result<Self> {
-        let model = Self { space, outputs, members, domain: None };
+        let model = Self { space, outputs, members, domain: None, bands: Vec::new() };
         ensure!(
             model.is_consistent(),
             "The coefficients must be finite, with n_controls={} rows.",
@@ -74,10 +93,27 @@ impl Bezier {
         self.outputs > 0
             && !self.members.is_empty()
             && self.members.iter().all(fits)
+            && (self.bands.is_empty() || (self.domain.is_some() && self.bands.len() == self.outputs))
+            && self.bands.iter().flatten().all(|band| band.slopes.len() == self.width())
             && self
                 .domain
                 .as_ref()
                 .is_none_or(|domain| domain.check().is_ok() && domain.dimensions() == self.space.dimensions())
+    }
+
+    /// Holds row-major `values` at `points` to the bands, and marks the rows that this moves.
+    fn apply_bands(&self, domain: &Domain, points: &Block, values: &mut [f64], moved: &mut [bool]) {
+        for (output, band) in self.bands.iter().enumerate() {
+            let Some(TargetBand { limits: [low, high], intercept, slopes }) = band else { continue };
+            let values = values[output..].iter_mut().step_by(self.outputs).enumerate();
+            for (row, value) in values.filter(|(_, value)| **value < *low || **value > *high) {
+                let term = |(j, slope): (usize, &f64)| slope * points.column(domain.coordinate(j))[row];
+                let linear = intercept + slopes.iter().enumerate().map(term).sum::<f64>();
+                let held = value.max(low.min(linear)).min(high.max(linear));
+                moved[row] |= (held - *value).abs() > NEGLIGIBLE_MOVE * (high - low + held.abs());
+                *value = held;
+            }
+        }
     }
 
     /// A model is linear in its controls, so an ensemble's mean is the model of their means.
@@ -107,7 +143,8 @@ impl Bezier {
                 points.extend(own);
             }
         }
-        let mut points = if self.domain.is_some() { &points[..] } else { inputs };
+        let all_points = if self.domain.is_some() { &points[..] } else { inputs };
+        let mut points = all_points;
         let mut functions = vec![(1.0, Vec::new())];
         for (simplex, terms) in &self.space.basis()?.factors {
             let products = functions
@@ -130,7 +167,16 @@ impl Bezier {
                     )
                 },
             );
-            writer.assign_sum(&format!("y{j}"), 0.0, terms)
+            let raw = writer.assign_sum(&format!("y{j}"), 0.0, terms);
+            let (Some(Some(band)), Some(domain)) = (self.bands.get(j), &self.domain) else { return raw };
+            let shares = band
+                .slopes
+                .iter()
+                .enumerate()
+                .map(|(k, &slope)| (slope, all_points[domain.coordinate(k)].clone()));
+            let (z, [low, high]) =
+                (writer.assign_sum(&format!("z{j}"), band.intercept, shares), band.limits.map(number));
+            format!("min(max({raw}, min({low}, {z})), max({high}, {z}))")
         };
         Ok((0..self.outputs).map(output).collect::<Vec<_>>().join(", "))
     }
@@ -145,21 +191,24 @@ impl Predict for Bezier {
         self.outputs
     }
 
-    fn predict_into(&self, x: &Table, out: &mut [f64]) -> Result<Notes> {
+    fn predict_into(&self, x: &Table, out: Output) -> Result<Notes> {
         let (basis, controls) = (self.space.basis()?, self.mean_controls());
         let fill = |piece: &Piece,
                     (evaluator, placed): &mut (Evaluator, Block),
                     out: &mut [f64],
                     notes: &mut Notes| {
-            let points = match &self.domain {
-                Some(domain) => {
-                    notes.bounded += domain.place(piece.block(), out.len() / self.outputs, placed);
-                    &*placed
-                }
-                None => piece.block(),
+            let Some(domain) = &self.domain else {
+                evaluator.evaluate(basis, &controls, piece.block(), out);
+                return self.space.drift(piece.block()).is_some() && evaluator.values.is_finite();
             };
-            evaluator.evaluate(basis, &controls, points, out);
-            self.space.drift(points).is_some() && evaluator.values.is_finite()
+            let mut moved = domain.place(piece.block(), placed);
+            evaluator.evaluate(basis, &controls, placed, out);
+            let is_finite = self.space.drift(placed).is_some() && evaluator.values.is_finite();
+            if is_finite {
+                self.apply_bands(domain, placed, out, &mut moved);
+                notes.bounded += moved[..out.len() / self.outputs].iter().filter(|&&moved| moved).count();
+            }
+            is_finite
         };
         map_rows(x, self.width(), controls.len() + 4 * basis.size(), self.outputs, out, fill).or_else(
             |error| {
@@ -184,7 +233,7 @@ impl Space {
             self.width(),
             6 * basis.size(),
             basis.size(),
-            &mut out,
+            out.as_mut_slice().into(),
             |piece, scratch: &mut BasisScratch, out, _| {
                 basis.evaluate(piece.block(), scratch);
                 scratch.values.write_rows(out);

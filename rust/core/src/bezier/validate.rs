@@ -65,14 +65,15 @@ pub fn cross_validate(
     ensure!(!spaces.is_empty(), "degrees must name at least one degree.");
     for space in spaces {
         ensure!(space.dimensions() == spaces[0].dimensions(), "All spaces must have the same dimensions.");
-        Problem::check(space, options, rows, splits.len())?;
+        Problem::check(space, options, rows.count(), rows.y.width(), splits.len())?;
     }
     let samples = Samples::new(&spaces[0], rows)?;
     let (folds, weights) = (Folds::from_splits(rows.count(), splits)?, &samples.weights[..]);
     let train_weights = Folds::training_weights(splits, weights)?;
     let one_by_one = are_extreme(weights);
-    let common = common_space(spaces, &samples)
-        .filter(|common| !one_by_one && Problem::check(common, options, rows, splits.len()).is_ok());
+    let common = common_space(spaces, &samples).filter(|common| {
+        !one_by_one && Problem::check(common, options, rows.count(), rows.y.width(), splits.len()).is_ok()
+    });
     let shared = match &common {
         Some(common) => {
             Some((common.basis()?, Design::gather(common.basis()?, samples.rows, weights, &folds)?))

@@ -69,9 +69,7 @@ impl CrossProducts {
     fn factorise<S: Simd>(&mut self, simd: S, independent: usize) -> bool {
         let (width, mut squares, mut applied) = (self.width, [0.0; PANEL], 0);
         for i in 0..width {
-            if i % 64 == 63 {
-                runtime::checkpoint();
-            }
+            runtime::checkpoint_if_wide(width);
             let (done, rest) = self.values.split_at_mut(i * width);
             if i % PANEL == 0 {
                 (0..PANEL.min(width - i)).for_each(|r| squares[r] = rest[r * width + i + r]);
@@ -125,9 +123,7 @@ impl Factor {
         // The end of the rows that have yet to be taken from the current one.
         let mut pending = size;
         vectorised!(|simd| for i in (0..size).rev() {
-            if i % 64 == 63 {
-                runtime::checkpoint();
-            }
+            runtime::checkpoint_if_wide(size);
             let (rest, done) = inverse.split_at_mut((i + 1) * size);
             // Row k of the inverse starts at column k, so only rows before a column's end reach it.
             let later = |limit: usize| move |end: usize| 0..end.min(limit).saturating_sub(i + 1);

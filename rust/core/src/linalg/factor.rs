@@ -115,9 +115,7 @@ impl Factor {
     /// accurate where a row is far larger or smaller than the rest, as a penalty can be.
     pub fn rotate_in(&mut self, mut rows: Vec<f64>, size: usize) {
         for j in 0..size {
-            if j % 64 == 63 {
-                runtime::checkpoint();
-            }
+            runtime::checkpoint_if_wide(size);
             let (pivot, entries) =
                 self.values[j * self.width..][j..self.width].split_first_mut().expect("a pivot");
             // With a running sum of squares, no rotation waits for the last one's root.

@@ -4,7 +4,6 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 static INSIDE: AtomicUsize = AtomicUsize::new(0);
 static FORKING: AtomicBool = AtomicBool::new(false);
-static REGISTERED: AtomicBool = AtomicBool::new(false);
 
 fn pause() {
     std::thread::sleep(std::time::Duration::from_micros(50));
@@ -34,11 +33,14 @@ impl Drop for Entered {
     }
 }
 
+/// Call this once, after OpenBLAS has loaded. The newest handler runs first, so the gate closes before
+/// OpenBLAS's own handler stops its threads.
+pub fn install() {
+    // SAFETY: the handlers only touch atomics and sleep, and are never unloaded.
+    unsafe { libc::pthread_atfork(Some(close), Some(reopen), Some(reopen_in_child)) };
+}
+
 pub fn enter() -> Entered {
-    if !REGISTERED.swap(true, SeqCst) {
-        // SAFETY: the handlers only touch atomics and sleep, and are never unloaded.
-        unsafe { libc::pthread_atfork(Some(close), Some(reopen), Some(reopen_in_child)) };
-    }
     loop {
         INSIDE.fetch_add(1, SeqCst);
         let entered = Entered;

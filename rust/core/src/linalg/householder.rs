@@ -15,9 +15,7 @@ pub fn absorb(triangle: &mut [f64], block: &mut Block) {
     vectorised!(|simd| {
         let whole = block.width() / 4 * 4;
         for first in (0..whole).step_by(4) {
-            if first % 256 == 252 {
-                runtime::checkpoint();
-            }
+            runtime::checkpoint_if_wide(block.width());
             eliminate::<_, 4>(simd, triangle, block, first);
         }
         for first in whole..block.width() {

@@ -30,6 +30,9 @@ type Gesdd = unsafe extern "C" fn(
     usize,
 );
 
+/// The library and its first buffers, in float64 values.
+const MEMORY_TO_LOAD: f64 = 1.2e7;
+
 static FOLDER: OnceLock<PathBuf> = OnceLock::new();
 static LOADED: OnceLock<Result<(Library, Gesdd)>> = OnceLock::new();
 
@@ -48,11 +51,27 @@ fn load() -> Result<(Library, Gesdd)> {
         // The callers are parallel already, and one thread keeps results reproducible.
         library.get::<unsafe extern "C" fn(c_int)>("scipy_openblas_set_num_threads")?(1);
         let gesdd = *library.get::<Gesdd>("scipy_dgesdd_")?;
+        #[cfg(unix)]
+        super::fork_gate::install();
         Ok((library, gesdd))
     };
     open().map_err(|error: libloading::Error| {
-        Error::Lapack(format!("cannot load {}: {error}. Reinstall eikg.", path.display()))
+        // The system's own reason is the error's source.
+        let reason = std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
+        Error::Lapack(format!("cannot load {}: {reason}. Reinstall eikg.", path.display()))
     })
+}
+
+/// Loads LAPACK now, or waits for the thread that is loading it. Otherwise it loads on first use.
+///
+/// Call this before a `fork` while other threads fit, since a child cannot finish a load that its
+/// parent began.
+pub fn load_lapack() -> Result<()> {
+    if LOADED.get().is_none() {
+        // OpenBLAS ends the process if it cannot map its buffers.
+        runtime::require_memory(MEMORY_TO_LOAD, || "LAPACK cannot be loaded. Raise the limit.".into())?;
+    }
+    LOADED.get_or_init(load).as_ref().map(drop).map_err(Clone::clone)
 }
 
 /// Opens the library so that it uses its own symbols, even beside SciPy's copy of them.
@@ -92,9 +111,11 @@ unsafe extern "C" fn dgesdd_(
 ) {
     // SAFETY: the arguments are passed on unchanged, and `info` is writable.
     unsafe {
-        match LOADED.get_or_init(load) {
-            Ok((_, gesdd)) => gesdd(job, m, n, a, lda, s, u, ldu, vt, ldvt, work, lwork, iwork, info, 1),
-            Err(_) => *info = -1,
+        match LOADED.get() {
+            Some(Ok((_, gesdd))) => {
+                gesdd(job, m, n, a, lda, s, u, ldu, vt, ldvt, work, lwork, iwork, info, 1)
+            }
+            _ => *info = -1,
         }
     }
 }
@@ -113,10 +134,12 @@ fn decompose(matrix: Array2<f64>, job: JobSvd) -> Result<Parts> {
     // ndarray-linalg rejects the strides that slicing leaves on an axis of length 1.
     let matrix =
         Array2::from_shape_vec((rows, columns), matrix.iter().copied().collect()).expect("the same shape");
+    // Outside the fork gate. OpenBLAS registers a fork handler as it loads, and before glibc 2.36 that
+    // needs a lock which a `fork` holds while it waits at the gate.
+    load_lapack()?;
     let call = move || {
         #[cfg(unix)]
         let _entered = super::fork_gate::enter();
-        LOADED.get_or_init(load).as_ref().map_err(Clone::clone)?;
         matrix.svddc_into(job).map_err(|error| Error::Lapack(error.to_string()))
     };
     if rows * columns * rows.min(columns) > 100_000_000 { runtime::abandonable(call) } else { call() }

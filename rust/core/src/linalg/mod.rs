@@ -9,8 +9,8 @@ mod lapack;
 mod products;
 
 pub(crate) use factor::Factor;
-pub use lapack::set_lapack_folder;
 pub(crate) use lapack::{Svd, singular_values};
+pub use lapack::{load_lapack, set_lapack_folder};
 pub(crate) use products::{CrossProducts, column_dots};
 
 pub(crate) const EPS: f64 = f64::EPSILON;

@@ -101,10 +101,16 @@ pub fn column_dots(block: &Block, other: usize, sums: &mut [f64]) {
 }
 
 /// A symmetric matrix `AᵀA`, of which the upper triangle is kept.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct CrossProducts {
     pub(super) width: usize,
     pub(super) values: Vec<f64>,
+}
+
+impl Clone for CrossProducts {
+    fn clone(&self) -> Self {
+        Self::zeros(self.width).with_rows(|i, row| row.copy_from_slice(self.row(i)))
+    }
 }
 
 impl CrossProducts {
@@ -121,14 +127,25 @@ impl CrossProducts {
         self.values[i.min(j) * self.width + i.max(j)]
     }
 
-    pub fn plus(mut self, other: &Self) -> Self {
-        self.values.iter_mut().zip(&other.values).for_each(|(sum, more)| *sum += more);
+    fn row(&self, i: usize) -> &[f64] {
+        &self.values[i * self.width..][i..self.width]
+    }
+
+    /// Changes each row from its diagonal on. The matrix may be gigabytes, so this can be cancelled.
+    fn with_rows(mut self, change: impl Fn(usize, &mut [f64])) -> Self {
+        for i in 0..self.width {
+            runtime::checkpoint_if_wide(self.width);
+            change(i, self.row_mut(i));
+        }
         self
     }
 
-    pub fn times(mut self, factor: f64) -> Self {
-        self.values.iter_mut().for_each(|value| *value *= factor);
-        self
+    pub fn plus(self, other: &Self) -> Self {
+        self.with_rows(|i, row| row.iter_mut().zip(other.row(i)).for_each(|(sum, more)| *sum += more))
+    }
+
+    pub fn times(self, factor: f64) -> Self {
+        self.with_rows(|_, row| row.iter_mut().for_each(|value| *value *= factor))
     }
 
     /// Adds the rows of `block`, of which any further columns are ignored.
@@ -151,9 +168,7 @@ impl CrossProducts {
     ) {
         let whole = self.width / 4 * 4;
         for i in (0..whole).step_by(4) {
-            if i % 256 == 252 {
-                runtime::checkpoint();
-            }
+            runtime::checkpoint_if_wide(self.width);
             self.add_strip::<S, P, 4>(simd, block, i, ahead);
         }
         for i in whole..self.width {

@@ -86,8 +86,11 @@ impl Agreement {
         self.0.deviations()[0].hypot(residual.origin) / residual.scale
     }
 
-    /// The coefficient of determination.
+    /// The coefficient of determination. It is NaN for a single row, which has no variance to explain.
     pub fn r2(&self) -> f64 {
+        if self.0.count < 2 {
+            return f64::NAN;
+        }
         let target = self.0.target();
         r2(self.root_mean_square(), self.0.deviations()[1] / target.scale, target.is_constant())
     }

@@ -5,14 +5,15 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::layer::{Prefix, max_abs_scale, next_input};
+use super::layer_pass::{Gathered, summarise_splits};
 use crate::error::{Result, check_count};
-use crate::features::{Raw, Scratch};
+use crate::features::{Features, Scratch};
 use crate::pass::Driver;
 use crate::predict::{Forward, Predict};
 use crate::regressor::{Curve, MAX_DEGREE, Regressor, Settings};
 use crate::rows::{Folds, Piece};
 use crate::runtime;
-use crate::summary::{Gathered, Summary, summarise_all, summarise_splits};
+use crate::summary::{Summary, summarise_all};
 
 /// The most layers accepted.
 pub const MAX_LAYERS: usize = 100;
@@ -39,7 +40,7 @@ impl Cascade {
         degrees.iter().try_for_each(|&degree| check_count("degree", degree, MAX_DEGREE))?;
         settings.check()?;
         runtime::plan(2 * degrees.len());
-        let mut summary = summarise_all(driver, &Raw::ALL)?;
+        let mut summary = summarise_all(driver)?;
         let mut prefix = Prefix::new(&summary, settings);
         let mut cascade = Self::start(&summary, &prefix);
         for (index, &degree) in degrees.iter().enumerate() {
@@ -48,7 +49,8 @@ impl Cascade {
                 cascade.note_input(&gathered);
                 summary = gathered.summary;
             }
-            let layer = Regressor::from_summary(driver, prefix.clone(), &summary, degree, settings)?;
+            let layer =
+                Regressor::from_summary(driver, Features::Layer(prefix.clone()), &summary, degree, settings)?;
             prefix.push(layer.predictor.clone());
             cascade.layers.push(layer);
         }

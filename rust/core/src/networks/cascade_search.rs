@@ -3,14 +3,15 @@
 use serde::{Deserialize, Serialize};
 
 use super::layer::Prefix;
+use super::layer_pass::summarise_splits;
 use super::{Cascade, MAX_LAYERS};
 use crate::error::{Result, check_count};
-use crate::features::Raw;
+use crate::features::Features;
 use crate::pass::Driver;
 use crate::regressor::Fit;
 use crate::runtime;
 use crate::search::{HeldOutModel, HeldOutPass, Judge, Residuals, Scores, Search};
-use crate::summary::{FoldSummaries, summarise_splits};
+use crate::summary::FoldSummaries;
 
 /// A cascade whose degrees a greedy search chose, with the evidence.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -33,7 +34,7 @@ impl CascadeSearch {
         search.require_memory(splits.len(), layers * driver.width())?;
         runtime::plan(3 * layers + 1);
 
-        let table = FoldSummaries::new(driver, search.folds, &Raw::ALL)?;
+        let table = FoldSummaries::new(driver, search.folds)?;
         let judge = Judge::new(&table, search)?;
         let mut summaries = table.train;
         summaries.push(table.all);
@@ -42,8 +43,9 @@ impl CascadeSearch {
         let mut cascade = Cascade::start(&summaries[folds], &prefixes[folds]);
         let mut evidence = Vec::with_capacity(layers);
         loop {
-            let start =
-                |i: usize| Fit::start(prefixes[i].clone(), splits[i], &summaries[i], &search.settings);
+            let start = |i: usize| {
+                Fit::start(Features::Layer(prefixes[i].clone()), splits[i], &summaries[i], &search.settings)
+            };
             let mut fits = search.fit_all(driver, splits.len(), summaries[0].features(), start)?;
             let on_all_rows = fits.remove(folds);
             let (fits, mut scores) = judge.score(driver, fits)?;

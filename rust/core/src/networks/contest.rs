@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::features::Raw;
+use crate::features::Features;
 use crate::pass::Driver;
 use crate::regressor::Fit;
 use crate::rows::Rows;
@@ -26,9 +26,9 @@ const ROW_COST: usize = 60;
 
 type Subset = Arc<[usize]>;
 /// A subset's scores and, unless every degree failed, its winner's model in each split.
-type Outcome = (Scores, Option<HeldOutModel<Raw>>);
+type Outcome = (Scores, Option<HeldOutModel>);
 /// The same of a subset that did not fail.
-pub type Leader = (Scores, HeldOutModel<Raw>);
+pub type Leader = (Scores, HeldOutModel);
 
 /// One subset's place in the ranking.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -89,11 +89,11 @@ impl Contest<'_> {
         driver: &impl Driver,
         subsets: &[Subset],
         splits: &[Option<usize>],
-    ) -> Result<Vec<Fit<Raw>>> {
+    ) -> Result<Vec<Fit>> {
         self.search.fit_all(driver, subsets.len() * splits.len(), self.widest, |i| {
             let (subset, split) = (&subsets[i / splits.len()], splits[i % splits.len()]);
             let summary = self.table.of(split).select(subset);
-            Fit::start(Raw(Some(subset.clone())), split, &summary, &self.search.settings)
+            Fit::start(Features::Subset(subset.clone()), split, &summary, &self.search.settings)
         })
     }
 

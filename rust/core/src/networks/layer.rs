@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
-use crate::features::{Features, Inputs, Raw, Scratch};
+use crate::features::{Inputs, Scratch};
 use crate::regressor::{Predictor, Settings};
 use crate::rows::{Block, Piece};
 use crate::simd::{vectorised, vectors, vectors_mut};
@@ -47,7 +47,7 @@ pub fn next_input<'a, 'm>(
 ) -> Inputs<'a> {
     let count = layers.len();
     if count == 0 {
-        return Raw::ALL.build(x, 0, scratch);
+        return Inputs::of_table(x, None, scratch);
     }
     scratch.lanes.start(x.len());
     let x = x.block();
@@ -88,18 +88,16 @@ impl Prefix {
     pub fn push(&mut self, layer: Predictor) {
         self.layers.push(layer.into());
     }
-}
 
-impl Features for Prefix {
-    fn build<'a>(&'a self, x: &'a Piece, _: usize, scratch: &'a mut Scratch) -> Inputs<'a> {
+    pub fn build<'a>(&'a self, x: &'a Piece, scratch: &'a mut Scratch) -> Inputs<'a> {
         next_input(&self.multipliers, self.layers.iter().map(|layer| &**layer), x, scratch)
     }
 
-    fn row_cost(&self) -> usize {
+    pub fn row_cost(&self) -> usize {
         self.layers.iter().map(|layer| layer.row_cost() + 4 * self.multipliers.len()).sum()
     }
 
-    fn user_unit(&self, column: usize, frame: &Frame) -> f64 {
+    pub fn user_unit(&self, column: usize, frame: &Frame) -> f64 {
         if self.layers.is_empty() || column == 0 { max_abs_scale(frame) } else { 1.0 }
     }
 }

@@ -5,6 +5,7 @@ mod cascade_search;
 mod combinations;
 mod contest;
 mod layer;
+mod layer_pass;
 mod second_level;
 mod stack;
 
@@ -13,5 +14,6 @@ pub use cascade_search::CascadeSearch;
 pub use combinations::Combinations;
 pub use contest::Candidate;
 pub(crate) use layer::Prefix;
-pub(crate) use second_level::HeldOutColumns;
+pub(crate) use layer_pass::LayerPass;
+pub(crate) use second_level::OnHeldOut;
 pub use stack::{Stack, StackHeldOut};

@@ -4,9 +4,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::contest::Contest;
-use super::{Candidate, Combinations, HeldOutColumns, second_level};
+use super::{Candidate, Combinations, second_level};
 use crate::error::Result;
-use crate::features::{Inputs, Raw, Scratch};
+use crate::features::{Inputs, Scratch};
 use crate::pass::Driver;
 use crate::predict::{Forward, Predict};
 use crate::regressor::Curve;
@@ -67,7 +67,7 @@ impl Stack {
         )?;
         runtime::plan(3 + RegressorSearch::PASSES);
 
-        let table = FoldSummaries::new(driver, search.folds, &Raw::ALL)?;
+        let table = FoldSummaries::new(driver, search.folds)?;
         let Some(rows) = cached(driver) else {
             return Self::from_table(driver, &table, combinations, count, search);
         };
@@ -98,12 +98,11 @@ impl Stack {
         let kept: Vec<_> =
             ranking[..scores.len()].iter().map(|candidate| candidate.combination.clone()).collect();
         let on_all_rows = contest.fit(driver, &kept, &[None])?;
-        let columns = HeldOutColumns(models.clone().into());
         let (selected, first_level) =
-            RegressorSearch::finish(driver, search, &judge, models, on_all_rows, scores)?;
+            RegressorSearch::finish(driver, search, &judge, models.clone(), on_all_rows, scores)?;
         let (second_level, values) = match driver.in_memory().zip(first_level.as_ref()) {
             Some((rows, stored)) => second_level::on_stored(rows, stored, search)?,
-            None => RegressorSearch::fit_to(driver, &columns, search)?,
+            None => (second_level::on_rebuilt(driver, &models, search)?, None),
         };
         let held_out = first_level
             .zip(values)

@@ -6,7 +6,6 @@ use super::passes::Design;
 use super::sample::Sample;
 use super::warp::{Warp, warp_block};
 use crate::error::Result;
-use crate::features::Raw;
 use crate::linalg::CrossProducts;
 use crate::regressor::{LinearStage, Settings};
 use crate::rows::{Block, Cells, Chunk, Folds};
@@ -77,7 +76,7 @@ impl Start {
     ) -> Result<Vec<Self>> {
         // The sample is the same to the bit however the rows arrive, and so the fit is too. The whole
         // table serves for a column that varies too rarely for the sample to see.
-        let sampled = runtime::with_steps_per_pass(0.0, || summarise_all(&sample.rows(), &Raw::ALL))?;
+        let sampled = runtime::with_steps_per_pass(0.0, || summarise_all(&sample.rows()))?;
         let sources = [&sampled, table].map(|summary| (summary, summary.deviations()));
         let standard = |column: usize| {
             let (summary, deviations) = &sources[usize::from(sampled.frames[column].is_constant())];

@@ -17,10 +17,9 @@ use self::design::Start;
 use self::model::Workspace;
 use self::passes::Design;
 use self::sample::Sample;
+use crate::band::BAND_MARGIN;
 use crate::error::{Result, check_count, check_non_negative};
-use crate::features::Raw;
 use crate::pass::Driver;
-use crate::regressor::BAND_MARGIN;
 use crate::rows::{Cells, Chunk, Folds, scramble};
 use crate::runtime;
 use crate::search::Residuals;
@@ -126,7 +125,7 @@ impl Pursuit {
     fn fit_with(driver: &impl Driver, settings: &PursuitSettings, outermost: bool) -> Result<Self> {
         let step = f64::from(u8::from(outermost));
         runtime::plan(if outermost { 3 + settings.members } else { 0 });
-        let table = summarise_all(driver, &Raw::ALL)?;
+        let table = summarise_all(driver)?;
         let sample = Sample::gather(driver, table.count)?;
         runtime::plan(if sample.is_partial { POLISHING_ROUNDS + 1 } else { 0 });
         let observations =

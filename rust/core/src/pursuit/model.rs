@@ -7,7 +7,7 @@ use super::jacobian::{project, squash};
 use super::warp::{Warp, warp_block};
 use crate::error::Result;
 use crate::formula::{Writer, centred, number, powers};
-use crate::predict::{Notes, Predict, map_rows};
+use crate::predict::{Notes, Output, Predict, map_rows};
 use crate::rows::{Block, Table};
 use crate::search::Residuals;
 use crate::simd::{group, in_groups, vectorised, vectors, vectors_mut};
@@ -122,7 +122,7 @@ impl Pursuit {
 
     /// Writes the exact derivative of each row's prediction in each feature, row by row. It is 0
     /// where the band holds the prediction.
-    pub fn gradient_into(&self, x: &Table, out: &mut [f64]) -> Result<Notes> {
+    pub fn gradient_into(&self, x: &Table, out: Output) -> Result<Notes> {
         map_rows(
             x,
             self.width,
@@ -207,7 +207,7 @@ impl Predict for Pursuit {
         self.width
     }
 
-    fn predict_into(&self, x: &Table, out: &mut [f64]) -> Result<Notes> {
+    fn predict_into(&self, x: &Table, out: Output) -> Result<Notes> {
         map_rows(x, self.width, self.row_cost(), 1, out, |piece, work: &mut Workspace, out, notes| {
             let block = piece.block();
             self.forward::<false>(block, work);

@@ -3,13 +3,10 @@
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
+use crate::band::NEGLIGIBLE_MOVE;
 use crate::features::LanesMut;
 use crate::linalg::EPS;
 use crate::simd::{group, in_groups, vectorised, vectors, vectors_mut};
-
-/// A clamp that moves a value by less than this share of its distance from the centre is rounding,
-/// or the default ridge's shrinkage.
-const NEGLIGIBLE_MOVE: f64 = 1e-8;
 
 /// `centre + unit * Σ coefficients[k] * uᵏ`, clamped to the band widened to the linear prediction
 /// `centre + slope * u`.

@@ -18,10 +18,9 @@ pub(crate) use latent::Latent;
 pub(crate) use powers::PowerPass;
 pub use report::{Report, Spectrum};
 pub(crate) use stage_one::LinearStage;
-pub(crate) use stage_two::BAND_MARGIN;
 
 use crate::error::{Error, Result, check_count, check_non_negative};
-use crate::features::{Features, Inputs, Raw, Scratch};
+use crate::features::{Features, Inputs, Scratch};
 use crate::pass::Driver;
 use crate::predict::{Forward, Predict};
 use crate::rows::{Folds, Piece};
@@ -92,9 +91,8 @@ impl Predictor {
 
 /// One regressor on its way through the passes, for a range of degrees at once.
 #[derive(Clone, Serialize, Deserialize)]
-#[serde(bound = "F: Features")]
-pub(crate) struct Fit<F> {
-    pub features: F,
+pub(crate) struct Fit {
+    pub features: Features,
     /// The split whose training rows it is fitted to; `None` for all rows.
     pub split: Option<usize>,
     pub stage: LinearStage,
@@ -112,9 +110,14 @@ fn failure(degree: usize) -> Error {
     ))
 }
 
-impl<F: Features> Fit<F> {
+impl Fit {
     /// Solves stage one.
-    pub fn start(features: F, split: Option<usize>, summary: &Summary, settings: &Settings) -> Result<Self> {
+    pub fn start(
+        features: Features,
+        split: Option<usize>,
+        summary: &Summary,
+        settings: &Settings,
+    ) -> Result<Self> {
         let stage = LinearStage::fit(
             summary,
             &|j| features.user_unit(j, &summary.frames[j]),
@@ -179,13 +182,13 @@ impl Regressor {
         check_count("degree", degree, MAX_DEGREE)?;
         settings.check()?;
         runtime::plan(2);
-        Self::from_summary(driver, Raw::ALL, &summarise_all(driver, &Raw::ALL)?, degree, settings)
+        Self::from_summary(driver, Features::All, &summarise_all(driver)?, degree, settings)
     }
 
     /// Fits to `features`, whose summary over all rows is known, in one more pass.
-    pub(crate) fn from_summary<F: Features>(
+    pub(crate) fn from_summary(
         driver: &impl Driver,
-        features: F,
+        features: Features,
         summary: &Summary,
         degree: usize,
         settings: &Settings,
@@ -237,6 +240,6 @@ impl Forward for Regressor {
     }
 
     fn predict_block(&self, x: &Piece, scratch: &mut Scratch) {
-        self.predictor.apply(&mut Raw::ALL.build(x, 0, scratch));
+        self.predictor.apply(&mut Inputs::of_table(x, None, scratch));
     }
 }

@@ -11,7 +11,7 @@ use super::Fit;
 use super::basis::MAX_MOMENT_DEGREE;
 use super::moments::{Moments, Verdict};
 use crate::error::Result;
-use crate::features::{Features, Scratch};
+use crate::features::Scratch;
 use crate::pass::Pass;
 use crate::rows::{Batch, Block, Chunk};
 use crate::simd::vectorised;
@@ -21,9 +21,8 @@ use crate::summary::{Route, Summary, summarise};
 pub const LARGEST_POWER: f64 = 1e300;
 
 #[derive(Serialize, Deserialize)]
-#[serde(bound = "F: Features")]
-pub(crate) struct PowerPass<F> {
-    pub fits: Vec<Fit<F>>,
+pub(crate) struct PowerPass {
+    pub fits: Vec<Fit>,
     pub degree: usize,
 }
 
@@ -39,19 +38,19 @@ fn build_powers(latent: &[f64], degree: usize, powers: &mut Block) {
     });
 }
 
-impl<F: Features> Fit<F> {
+impl Fit {
     fn latent_of<'a>(&'a self, batch: &'a Batch, scratch: &'a mut Scratch) -> &'a [f64] {
-        let inputs = self.features.build(&batch.x, batch.cell, scratch);
+        let inputs = self.features.build(&batch.x, scratch);
         self.stage.latent.project(inputs.columns, inputs.lanes.latent);
         inputs.lanes.latent
     }
 }
 
-impl<F: Features> PowerPass<F> {
+impl PowerPass {
     /// Fills in the summaries that moments can give, and returns the positions of the other fits.
     fn by_moments(
         &self,
-        fits: &[Fit<F>],
+        fits: &[Fit],
         chunk: &Chunk,
         summaries: &mut [Option<Summary>],
     ) -> Result<Vec<usize>> {
@@ -86,7 +85,7 @@ impl<F: Features> PowerPass<F> {
     }
 }
 
-impl<F: Features> Pass for PowerPass<F> {
+impl Pass for PowerPass {
     type Summary = Summary;
     const BACKWARDS: bool = true;
     const JOBS_PER_TASK: usize = 240;

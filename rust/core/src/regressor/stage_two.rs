@@ -4,13 +4,11 @@ use std::ops::RangeInclusive;
 
 use super::powers::LARGEST_POWER;
 use super::{Curve, LinearStage, Settings};
+use crate::band::{Closeness, band};
 use crate::error::{Error, Result};
 use crate::linalg::{EPS, Factor};
 use crate::solve::{Problem, Solver, Units};
 use crate::summary::Summary;
-
-/// The band's margin, as a share of the target's range, for a fit that explains nothing.
-pub const BAND_MARGIN: f64 = 0.1;
 
 /// The row-major matrix that turns coefficients of `u, …, u^degree` into those of `1, t, …,
 /// t^degree`, where `t = offset + slope * u`.
@@ -145,21 +143,17 @@ impl<'a> CurveProblem<'a> {
         Ok(Curve { centre, unit: 1.0 / target.scale, coefficients, slope, band, rank: solution.rank })
     }
 
-    /// The training range, widened the more the better the fit is. An exact fit has none.
     fn band(&self, scaled: &[f64], rank: usize) -> Option<[f64; 2]> {
         let (target, weight) = (self.powers.target(), self.powers.weight);
-        let proves_little = weight.max(self.powers.count as f64) <= 2.0 * (self.stage.rank + rank) as f64;
-        let mut margin = BAND_MARGIN * (target.high - target.low);
-        if target.is_constant() {
-            margin = 0.0;
-        } else if !proves_little {
-            let residual = self.problem.factor.length_of(scaled, 1.0);
-            let terms: f64 = scaled.iter().map(|value| value.abs()).sum();
-            if residual <= EPS * weight.sqrt() * (4.0 * target.magnitude() * target.scale + 64.0 * terms) {
-                return None;
-            }
-            margin *= self.spread / residual;
+        if Closeness::is_unproven(self.powers.count, weight, self.stage.rank + rank) {
+            return band(&target, Closeness::Unproven);
         }
-        Some([target.low - margin, target.high + margin]).filter(|[low, high]| (high - low).is_finite())
+        let residual = self.problem.factor.length_of(scaled, 1.0);
+        let terms: f64 = scaled.iter().map(|value| value.abs()).sum();
+        let rounding = EPS * weight.sqrt() * (4.0 * target.magnitude() * target.scale + 64.0 * terms);
+        band(
+            &target,
+            if residual <= rounding { Closeness::Exact } else { Closeness::Ratio(self.spread / residual) },
+        )
     }
 }

@@ -1,6 +1,5 @@
 //! The walk over one task's share of the rows.
 
-use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 use pulp::Simd;
@@ -16,10 +15,14 @@ const MOST_BLOCKS_AHEAD: usize = 12;
 /// Values that a sweep visits between two looks at the clock.
 const VALUES_PER_CHECKPOINT: usize = 1 << 16;
 
-/// One block of rows, all in one cell. Padding and rows of weight 0 repeat a row that counts, with
+/// Where a chunk has more than this many folds, of fewer than [`SMALL_FOLD_ROWS`] rows on average, a
+/// block spans several. Otherwise every fit would pay for a tiny block of every other fold.
+const MANY_FOLDS: usize = 16;
+const SMALL_FOLD_ROWS: usize = 128;
+
+/// One block of rows. Padding and rows of weight 0 repeat a row that counts, with
 /// weight 0, so no kernel needs a special case for them.
 pub struct Batch<'a> {
-    pub cell: usize,
     pub x: Piece<'a>,
     pub y: Block,
     weights: Block,
@@ -32,7 +35,7 @@ pub struct Batch<'a> {
 impl<'a> Batch<'a> {
     fn new(rows: &'a Rows<'a>) -> Self {
         let (y, weights, weighted) = (Block::default(), Block::default(), rows.weights.is_some());
-        Self { cell: 0, x: Piece::new(&rows.x), y, weights, weighted, count: 0 }
+        Self { x: Piece::new(&rows.x), y, weights, weighted, count: 0 }
     }
 
     /// The number of leading vectors in which every weight is 1.
@@ -52,26 +55,11 @@ pub struct Chunk<'a> {
     pub folds: &'a Folds,
     pub range: Range<usize>,
     cells: Vec<(usize, Members<'a>)>,
-    /// How many rows of each cell are in `hash`. Empty where no fingerprint is wanted.
-    hashed: RefCell<Vec<usize>>,
-    hash: Cell<u64>,
 }
 
 impl<'a> Chunk<'a> {
     pub fn new(rows: &'a Rows<'a>, folds: &'a Folds, range: Range<usize>) -> Self {
-        Self {
-            rows,
-            folds,
-            cells: folds.members(rows.offset, range.clone()),
-            range,
-            hashed: RefCell::default(),
-            hash: Cell::new(0),
-        }
-    }
-
-    /// The same chunk, keeping a hash of its rows as they are loaded.
-    pub fn hashing(self) -> Self {
-        Self { hashed: vec![0; self.folds.cell_count()].into(), ..self }
+        Self { rows, folds, cells: folds.members(rows.offset, range.clone()), range }
     }
 
     /// Why a pass over this chunk met a value that is not finite.
@@ -81,13 +69,19 @@ impl<'a> Chunk<'a> {
         self.rows.check(self.range.clone()).err().unwrap_or_else(overflow)
     }
 
-    /// The number of rows in the wanted cells.
-    pub fn count(&self, wanted: impl Fn(usize) -> bool) -> usize {
-        let size = |members: &Members| match members {
-            Members::Run(run) => run.len(),
-            Members::List(list) => list.len(),
-        };
-        self.cells.iter().filter(|(cell, _)| wanted(*cell)).map(|(_, members)| size(members)).sum()
+    /// The place of `cell` in the chunk's list, if it has any rows here.
+    fn find(&self, cell: usize) -> Option<usize> {
+        self.cells.binary_search_by_key(&cell, |(cell, _)| *cell).ok()
+    }
+
+    /// The number of rows in `cells`.
+    pub fn count(&self, cells: Cells) -> usize {
+        let size = |cell: usize| self.find(cell).map_or(0, |place| self.cells[place].1.len());
+        match cells {
+            Cells::All => self.range.len(),
+            Cells::Only(cell) => size(cell),
+            Cells::AllBut(cell) => self.range.len() - size(cell),
+        }
     }
 
     /// The cell and rows of every block in the wanted cells. Blocks of shuffled cells take turns, so
@@ -112,36 +106,6 @@ impl<'a> Chunk<'a> {
             }
         }
         blocks
-    }
-
-    /// The wrapping sum of a hash of each row's position and values. Rows that a sweep has loaded
-    /// were hashed then, from cache.
-    pub fn fingerprint(&self) -> Result<u64> {
-        let unseen = |cell: usize| self.hashed.borrow().get(cell) == Some(&0);
-        let mut batch = Batch::new(self.rows);
-        for (cell, picks) in self.picks(BLOCK_ROWS, unseen) {
-            self.load(cell, picks, 1, &mut batch)?;
-            self.finish_hash(&mut batch);
-        }
-        Ok(self.hash.get())
-    }
-
-    /// Starts the hashes of a block that has not been hashed yet.
-    fn start_hash(&self, picks: Picks, batch: &mut Batch) {
-        let mut hashed = self.hashed.borrow_mut();
-        let Some(done) =
-            hashed.get_mut(batch.cell).filter(|done| **done < self.count(|cell| cell == batch.cell))
-        else {
-            return;
-        };
-        *done += picks.len();
-        batch.x.hashes.start(self.rows.offset, picks, [(&batch.y).into(), (&batch.weights).into()]);
-    }
-
-    fn finish_hash(&self, batch: &mut Batch) {
-        if !self.hashed.borrow().is_empty() {
-            self.hash.set(self.hash.get().wrapping_add(batch.x.take_hash()));
-        }
     }
 
     /// Calls `visit(job, batch)` for each block that has any weight, and every job whose cells hold it.
@@ -169,8 +133,19 @@ impl<'a> Chunk<'a> {
         jobs: &[Cells],
         mut visit: impl FnMut(usize, &Batch),
     ) -> Result<()> {
+        let single = |cells: &Cells| if let Cells::Only(cell) = *cells { Some(cell) } else { None };
+        let mut singles: Vec<_> = jobs.iter().filter_map(single).collect();
+        let folds = self.cells.len();
+        if singles.is_empty() && folds > MANY_FOLDS && self.range.len() < SMALL_FOLD_ROWS * folds {
+            return self.sweep_across_folds(height, jobs, visit);
+        }
+        singles.sort_unstable();
+        let is_wanted = |cell: usize| match singles.len() == jobs.len() {
+            true => singles.binary_search(&cell).is_ok(),
+            false => jobs.iter().any(|cells| cells.contains(cell)),
+        };
         let (mut batch, mut readers, mut visited) = (Batch::new(self.rows), Vec::new(), 0);
-        for (cell, picks) in self.picks(height, |cell| jobs.iter().any(|cells| cells.contains(cell))) {
+        for (cell, picks) in self.picks(height, is_wanted) {
             readers.clear();
             readers.extend((0..jobs.len()).filter(|&job| jobs[job].contains(cell)));
             visited += height * self.rows.x.width() * readers.len();
@@ -178,21 +153,74 @@ impl<'a> Chunk<'a> {
                 runtime::checkpoint();
                 visited = 0;
             }
-            self.load(cell, picks, readers.len(), &mut batch)?;
-            for (&job, turn) in readers.iter().zip(1..).filter(|_| batch.count > 0) {
-                visit(job, &batch);
-                if turn < readers.len() {
-                    batch.x.look_ahead(readers.len() - 1);
-                }
-            }
-            self.finish_hash(&mut batch);
+            self.show(picks, &readers, &mut batch, &mut visit)?;
         }
         Ok(())
     }
 
-    fn load<'b>(&self, cell: usize, picks: Picks<'b>, readers: usize, batch: &mut Batch<'b>) -> Result<()> {
+    /// The sweep for training rows of many small folds. Rows are taken fold by fold in full blocks. A job
+    /// shares every block but those that hold its own test rows, of which it gets a copy without them.
+    fn sweep_across_folds(
+        &self,
+        height: usize,
+        jobs: &[Cells],
+        mut visit: impl FnMut(usize, &Batch),
+    ) -> Result<()> {
+        let (mut order, mut starts) = (Vec::with_capacity(self.range.len()), vec![0]);
+        for (_, members) in &self.cells {
+            match members {
+                Members::Run(run) => order.extend(run.clone()),
+                Members::List(list) => order.extend_from_slice(list),
+            }
+            starts.push(order.len());
+        }
+        let tested = |cells: &Cells| match *cells {
+            Cells::AllBut(cell) => self.find(cell).map_or(0..0, |place| starts[place]..starts[place + 1]),
+            _ => 0..0,
+        };
+        let (tested, is_one_run): (Vec<_>, _) = (jobs.iter().map(tested).collect(), order.is_sorted());
+        let mut batch = Batch::new(self.rows);
+        for (rows, first) in order.chunks(height).zip((0..).step_by(height)) {
+            runtime::checkpoint();
+            let own = |job: usize| {
+                [tested[job].start, tested[job].end].map(|edge| edge.clamp(first, first + rows.len()) - first)
+            };
+            let (sharing, others): (Vec<_>, Vec<_>) =
+                (0..jobs.len()).partition(|&job| own(job)[0] == own(job)[1]);
+            let picks =
+                if is_one_run { Picks::Run { start: rows[0], len: rows.len() } } else { Picks::list(rows) };
+            self.show(picks, &sharing, &mut batch, &mut visit)?;
+            for job in others {
+                let [start, end] = own(job);
+                let rest = [&rows[..start], &rows[end..]].concat();
+                if !rest.is_empty() {
+                    self.show(Picks::list(&rest), &[job], &mut Batch::new(self.rows), &mut visit)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Loads one block and, if it has any weight, visits each of the `readers` with it.
+    fn show<'b>(
+        &self,
+        picks: Picks<'b>,
+        readers: &[usize],
+        batch: &mut Batch<'b>,
+        visit: &mut impl FnMut(usize, &Batch),
+    ) -> Result<()> {
+        self.load(picks, readers.len(), batch)?;
+        for (&job, turn) in readers.iter().zip(1..).filter(|_| batch.count > 0) {
+            visit(job, batch);
+            if turn < readers.len() {
+                batch.x.look_ahead(readers.len() - 1);
+            }
+        }
+        Ok(())
+    }
+
+    fn load<'b>(&self, picks: Picks<'b>, readers: usize, batch: &mut Batch<'b>) -> Result<()> {
         let len = picks.len();
-        batch.cell = cell;
         batch.x.move_to(picks, readers);
         self.rows.y.load(picks, &mut batch.y);
         match &self.rows.weights {
@@ -209,9 +237,7 @@ impl<'a> Chunk<'a> {
                 batch.count = len;
             }
         }
-        self.start_hash(picks, batch);
         if batch.count < len {
-            self.finish_hash(batch);
             self.replace_idle_rows(len, batch)?;
         }
         batch.weights.column_mut(0)[len..].fill(0.0);

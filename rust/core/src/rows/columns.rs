@@ -2,7 +2,6 @@
 
 use pulp::Simd;
 
-use super::fingerprint::RowHashes;
 use super::{Block, Picks, Table};
 use crate::simd::{LANES, in_tiles, prefetch_near, vectorised, vectors_mut};
 
@@ -62,8 +61,6 @@ enum Source<'a> {
 #[derive(Clone, Copy)]
 pub struct Columns<'a> {
     source: Source<'a>,
-    /// Hashes that the first reading completes.
-    hashes: Option<&'a RowHashes>,
     picked: Option<&'a [usize]>,
 }
 
@@ -75,7 +72,7 @@ impl<'a> From<&'a Block> for Columns<'a> {
 
 impl<'a> Columns<'a> {
     pub fn of_block(block: &'a Block, picked: Option<&'a [usize]>) -> Self {
-        Self { source: Source::Block(block), picked, hashes: None }
+        Self { source: Source::Block(block), picked }
     }
 
     /// Rows of `table` without a copy, where its layout allows. Rows in C order are transposed on
@@ -88,11 +85,7 @@ impl<'a> Columns<'a> {
     ) -> Option<Self> {
         let is_possible = (table.is_column_major() && matches!(picks, Picks::Run { .. }))
             || (read_once && picked.is_none() && table.is_row_major());
-        is_possible.then_some(Self { source: Source::Table(table, picks), picked, hashes: None })
-    }
-
-    pub(super) fn completing(self, hashes: &'a RowHashes) -> Self {
-        Self { hashes: self.picked.is_none().then_some(hashes), ..self }
+        is_possible.then_some(Self { source: Source::Table(table, picks), picked })
     }
 
     pub fn width(&self) -> usize {
@@ -115,7 +108,7 @@ impl<'a> Columns<'a> {
                 let column = block.column_mut(j);
                 column.copy_from_slice(&source.column(self.position(j))[..column.len()]);
             }),
-            Source::Table(..) => Self { source, ..*self }.pour_plainly(Store::new(block)),
+            Source::Table(..) => Self { source, ..*self }.pour(Store::new(block)),
         }
     }
 
@@ -134,13 +127,6 @@ impl<'a> Columns<'a> {
 
     /// Gives `sink` every value. The last row is repeated up to a multiple of [`LANES`].
     pub fn pour(&self, sink: impl Sink) {
-        match self.hashes.filter(|hashes| hashes.lacks_x()) {
-            Some(hashes) => hashes.add_x(self, sink),
-            None => self.pour_plainly(sink),
-        }
-    }
-
-    pub(super) fn pour_plainly(&self, sink: impl Sink) {
         match self.source {
             Source::Block(block) => {
                 pour_slices::<false>(self.width(), block.len(), |j| block.column(self.position(j)), sink);

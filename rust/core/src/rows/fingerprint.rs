@@ -1,104 +1,67 @@
 //! A hash of rows, which shows whether a later pass met the same ones.
+//!
+//! It is the wrapping sum of a hash of each value with its row and column. So it depends neither on how
+//! the rows are divided nor on their layout, and memory is read in the order in which it lies. CRC-32 and
+//! XXH3 need the rows turned into columns first, which more than doubles the time of a fit in batches.
 
-use std::cell::{Cell, RefCell};
+use std::ops::Range;
 
-use pulp::Simd;
+use super::{Block, Picks, Rows, Table, scramble};
+use crate::simd::vectorised;
 
-use super::{Columns, Held, Picks, Sink, scramble};
-use crate::simd::{LANES, vectorised};
+/// Rows are taken in groups of this many. A value's key is that of its place in its group, mixed with
+/// that of the group.
+const GROUP_ROWS: usize = 128;
+/// The group of a table with more values than this has fewer rows.
+const MOST_KEYS: usize = 1 << 12;
 
-/// A hash of each row of a piece, from its position and its values.
-#[derive(Default)]
-pub struct RowHashes {
-    hashes: RefCell<Vec<u64>>,
-    rows: usize,
-    /// Whether X has yet to be added. That waits for the pass's own reading, and so costs no other.
-    lacks_x: Cell<bool>,
+/// The product of the two halves of each keyed value, summed: the NH hash of Black and others (1999).
+#[inline(always)]
+fn keyed_sum(values: &[f64], keys: &[u64], group_key: u64) -> u64 {
+    values.iter().zip(keys).fold(0, |sum: u64, (value, key)| {
+        let keyed = value.to_bits().wrapping_add(key ^ group_key);
+        sum.wrapping_add((keyed & 0xffff_ffff) * (keyed >> 32))
+    })
 }
 
-impl RowHashes {
-    /// Starts on `picks` of a table whose first row is row `offset`, with its targets and weights.
-    pub fn start(&mut self, offset: usize, picks: Picks, others: [Columns; 2]) {
-        let hashes = self.hashes.get_mut();
-        hashes.resize(picks.len().next_multiple_of(LANES), 0);
-        let position = |(i, hash): (usize, &mut u64)| *hash = (offset + picks.row(i)) as u64;
-        vectorised!(|_simd| hashes[..picks.len()].iter_mut().enumerate().for_each(position));
-        for columns in others {
-            columns.pour_plainly(Hashing { hashes, sink: Nothing });
+/// The hash of `range` of a table whose first row is row `offset` of the data.
+fn hash_table(table: &Table, seed: u64, offset: usize, range: Range<usize>) -> u64 {
+    let width = table.width();
+    let height = (MOST_KEYS / width).clamp(8, GROUP_ROWS);
+    let key =
+        |row: usize, column: usize| scramble(scramble(seed).wrapping_add((row * width + column) as u64));
+    let by_rows = table.as_row_major_slice();
+    let keys: Vec<_> = match by_rows {
+        Some(_) => (0..height * width).map(|i| key(i / width, i % width)).collect(),
+        None => (0..height * width).map(|i| key(i % height, i / height)).collect(),
+    };
+    let (mut start, mut total, mut block) = (range.start, 0u64, Block::default());
+    while start < range.end {
+        let (group_key, place) = (scramble(!((offset + start) / height) as u64), (offset + start) % height);
+        let len = (height - place).min(range.end - start);
+        if by_rows.is_none() && !table.is_column_major() {
+            table.load(Picks::Run { start, len }, &mut block);
         }
-        (self.rows, self.lacks_x) = (picks.len(), true.into());
-    }
-
-    pub fn lacks_x(&self) -> bool {
-        self.lacks_x.get()
-    }
-
-    /// Adds all the columns of X on their way to `sink`.
-    pub fn add_x(&self, x: &Columns, sink: impl Sink) {
-        self.lacks_x.set(false);
-        x.pour_plainly(Hashing { hashes: &mut self.hashes.borrow_mut(), sink });
-    }
-
-    /// The wrapping sum over the rows, which are then forgotten.
-    pub fn take_total(&mut self) -> u64 {
-        let hashes = &self.hashes.get_mut()[..std::mem::take(&mut self.rows)];
-        vectorised!(|_simd| hashes.iter().fold(0u64, |sum, &hash| sum.wrapping_add(scramble(hash))))
-    }
-}
-
-/// The sink that does nothing.
-pub struct Nothing;
-
-impl Sink for Nothing {
-    #[inline(always)]
-    fn take<S: Simd, const N: usize>(
-        &mut self,
-        _: S,
-        _: usize,
-        _: usize,
-        _: &mut [Held<S>; N],
-        _: [S::f64s; N],
-    ) {
-    }
-}
-
-struct Hashing<'a, K> {
-    hashes: &'a mut [u64],
-    sink: K,
-}
-
-impl<K: Sink> Sink for Hashing<'_, K> {
-    #[inline(always)]
-    fn open<S: Simd>(&self, simd: S, column: usize) -> Held<S> {
-        self.sink.open(simd, column)
-    }
-
-    #[inline(always)]
-    fn take<S: Simd, const N: usize>(
-        &mut self,
-        simd: S,
-        first: usize,
-        at: usize,
-        held: &mut [Held<S>; N],
-        values: [S::f64s; N],
-    ) {
-        // In halves, since pulp shifts only those.
-        let hashes = bytemuck::cast_slice_mut(&mut self.hashes[at * S::F64_LANES..][..S::F64_LANES]);
-        let hashes = S::as_mut_simd_u32s(hashes).0;
-        for value in values {
-            for (hash, &bits) in hashes.iter_mut().zip(S::as_simd_u32s(bytemuck::cast_slice(&[value])).0) {
-                let left = simd.wrapping_dyn_shl_u32s(*hash, simd.splat_u32s(11));
-                let right = simd.wrapping_dyn_shr_u32s(*hash, simd.splat_u32s(21));
-                // A rotation alone would come round, and confuse columns 32 apart.
-                *hash = simd
-                    .add_u32s(simd.mul_u32s(simd.or_u32s(left, right), simd.splat_u32s(0x9e37_79b1)), bits);
+        total = total.wrapping_add(vectorised!(|_simd| match by_rows {
+            Some(values) =>
+                keyed_sum(&values[start * width..][..len * width], &keys[place * width..], group_key),
+            None => {
+                let mut sum = 0u64;
+                for j in 0..width {
+                    let values =
+                        if table.is_column_major() { &table.slice(j)[start..] } else { block.column(j) };
+                    sum = sum.wrapping_add(keyed_sum(&values[..len], &keys[j * height + place..], group_key));
+                }
+                sum
             }
-        }
-        self.sink.take(simd, first, at, held, values);
+        }));
+        start += len;
     }
+    total
+}
 
-    #[inline(always)]
-    fn close<S: Simd>(&mut self, simd: S, column: usize, held: Held<S>) {
-        self.sink.close(simd, column, held);
-    }
+/// The hash of `range` of the features, targets and weights.
+pub fn fingerprint(rows: &Rows, range: Range<usize>) -> u64 {
+    let tables = [&rows.x, &rows.y].into_iter().chain(&rows.weights).zip(0..);
+    tables.fold(0, |sum, (table, seed)| sum.wrapping_add(hash_table(table, seed, rows.offset, range.clone())))
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::picks::{pick, scramble};
 use crate::error::{Error, Result, ensure};
+use crate::runtime;
 use crate::simd::vectorised;
 
 /// How rows are split for cross-validation.
@@ -56,12 +57,22 @@ pub enum Members<'a> {
     List(Cow<'a, [usize]>),
 }
 
+impl Members<'_> {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Run(run) => run.len(),
+            Self::List(list) => list.len(),
+        }
+    }
+}
+
 impl Folds {
     pub(crate) const WHOLE: Self = Self { splits: 0, layout: Layout::Whole };
 
     /// The rows of each of `count` consecutive folds. The first `rows % count` have one row more.
     pub fn runs(rows: usize, count: usize) -> impl Iterator<Item = Range<usize>> {
-        let start = move |fold: usize| fold * (rows / count) + fold.min(rows % count);
+        let (size, longer) = (rows / count, rows % count);
+        let start = move |fold: usize| fold * size + fold.min(longer);
         (0..count).map(move |fold| start(fold)..start(fold + 1))
     }
 
@@ -92,38 +103,9 @@ impl Folds {
     /// Any (training rows, test rows) pairs. Pairs that partition the rows cost no more than
     /// [`Folds::shuffled`]; others read the rows once per split.
     pub fn from_splits(rows: usize, splits: &[(&[usize], &[usize])]) -> Result<Self> {
-        check_splits(rows, splits)?;
-        let is_run = |list: &[usize], first: usize| {
-            vectorised!(|_simd| list.iter().zip(first..).fold(true, |all, (&row, next)| all & (row == next)))
-        };
-        let is_contiguous = |(run, (train, test)): (Range<usize>, &(&[usize], &[usize]))| {
-            (test.len(), train.len()) == (run.len(), rows - run.len())
-                && is_run(test, run.start)
-                && is_run(&train[..run.start], 0)
-                && is_run(&train[run.start..], run.end)
-        };
-        if (2..=rows).contains(&splits.len()) && Self::runs(rows, splits.len()).zip(splits).all(is_contiguous)
-        {
-            return Self::contiguous(rows, splits.len());
-        }
-        let trains_on_the_rest = |labels: &Vec<u32>| {
-            let mut last_seen = vec![u32::MAX; rows];
-            splits.iter().zip(0..).all(|((train, test), fold)| {
-                let mut is_new = |row: usize| std::mem::replace(&mut last_seen[row], fold) != fold;
-                train.len() + test.len() == rows
-                    && train.iter().all(|&row| labels[row] != fold && is_new(row))
-            })
-        };
-        let layout = match label(rows, splits.iter().map(|split| split.1)).filter(trains_on_the_rest) {
-            Some(labels) => Layout::Labelled(labels),
-            None => {
-                let mut lists: Vec<_> =
-                    splits.iter().flat_map(|(train, test)| [train.to_vec(), test.to_vec()]).collect();
-                lists.iter_mut().for_each(|list| list.sort_unstable());
-                Layout::Listed { rows, lists }
-            }
-        };
-        Ok(Self { splits: splits.len(), layout })
+        let mut collector = SplitCollector::new(rows);
+        splits.iter().try_for_each(|(train, test)| collector.push(train, test))?;
+        collector.finish()
     }
 
     pub(crate) fn weightless(split: usize, side: &str) -> Error {
@@ -135,7 +117,10 @@ impl Folds {
 
     /// The training weight of each split, after checking that both its sides have rows with weight.
     pub fn training_weights(splits: &[(&[usize], &[usize])], weights: &[f64]) -> Result<Vec<f64>> {
-        check_splits(weights.len(), splits)?;
+        ensure!(!splits.is_empty(), "{NO_SPLITS}");
+        for (fold, (train, test)) in splits.iter().enumerate() {
+            check_split(weights.len(), fold, train, test)?;
+        }
         let total = |split: usize, rows: &[usize], side: &str| {
             Some(rows.iter().map(|&row| weights[row]).sum())
                 .filter(|&sum: &f64| sum > 0.0)
@@ -225,12 +210,15 @@ impl Folds {
             Layout::Hashed { seed } => {
                 self.deal(range, |row| pick(seed.wrapping_add((offset + row) as u64), self.splits))
             }
-            Layout::Labelled(labels) => self.deal(range, |row| labels[row] as usize),
+            Layout::Labelled(labels) => self.deal(range, |row| labels[offset + row] as usize),
             Layout::Listed { lists, .. } => {
                 let within = lists.iter().map(|list| {
                     let [start, end] =
-                        [range.start, range.end].map(|edge| list.partition_point(|&row| row < edge));
-                    Members::List(Cow::Borrowed(&list[start..end]))
+                        [range.start, range.end].map(|edge| list.partition_point(|&row| row < offset + edge));
+                    Members::List(match offset {
+                        0 => Cow::Borrowed(&list[start..end]),
+                        _ => list[start..end].iter().map(|row| row - offset).collect(),
+                    })
                 });
                 std::iter::once(Members::Run(range.clone())).chain(within).enumerate().collect()
             }
@@ -283,11 +271,99 @@ pub fn largest(rows: &[usize]) -> usize {
     vectorised!(|_simd| rows.iter().fold(0, |largest, &row| row.max(largest)))
 }
 
-fn check_splits(rows: usize, splits: &[(&[usize], &[usize])]) -> Result<()> {
-    ensure!(!splits.is_empty(), "cv gave no splits. If it is a generator, it is used up: pass a list.");
-    for (fold, (train, test)) in splits.iter().enumerate() {
-        let largest = largest(train).max(largest(test));
-        ensure!(largest < rows, "cv split {fold} names row {largest}, but X has only {rows} rows.");
-    }
+const NO_SPLITS: &str = "cv gave no splits. If it is a generator, it is used up: pass a list.";
+
+fn check_split(rows: usize, fold: usize, train: &[usize], test: &[usize]) -> Result<()> {
+    let largest = largest(train).max(largest(test));
+    ensure!(largest < rows, "cv split {fold} names row {largest}, but X has only {rows} rows.");
     Ok(())
+}
+
+#[inline(always)]
+fn is_run(list: &[usize], first: usize) -> bool {
+    list.iter().zip(first..).fold(true, |all, (&row, next)| all & (row == next))
+}
+
+/// Whether `train` is the ascending runs that lie between the ascending rows of `test`.
+fn fills_the_gaps(train: &[usize], test: &[usize], rows: usize) -> bool {
+    vectorised!(|_simd| {
+        let mut next = 0;
+        for (tested, &end) in test.iter().chain([&rows]).enumerate() {
+            let gap = (next <= end).then(|| train.get(next - tested..end - tested)).flatten();
+            if !gap.is_some_and(|gap| is_run(gap, next)) {
+                return false;
+            }
+            next = end + 1;
+        }
+        true
+    })
+}
+
+/// Takes splits one at a time, and keeps a split's training rows only where they are not simply all
+/// the others. So leave-one-out needs memory for the rows, and not for their square.
+pub struct SplitCollector {
+    rows: usize,
+    /// Each split's training rows, unless they are all the others, and its test rows.
+    splits: Vec<(Option<Vec<usize>>, Vec<usize>)>,
+    /// The number of row numbers held.
+    held: usize,
+}
+
+impl SplitCollector {
+    /// For splits of this many rows.
+    pub fn new(rows: usize) -> Self {
+        Self { rows, splits: Vec::new(), held: 0 }
+    }
+
+    fn hold(&mut self, more: usize) -> Result<()> {
+        let has_doubled = (self.held + more).leading_zeros() < self.held.leading_zeros();
+        self.held += more;
+        match has_doubled {
+            true => runtime::require_memory(2.0 * self.held as f64, || {
+                "the splits of cv are too many. Use fewer, or ones that test each row once.".into()
+            }),
+            false => Ok(()),
+        }
+    }
+
+    /// Adds one split.
+    pub fn push(&mut self, train: &[usize], test: &[usize]) -> Result<()> {
+        let has_every_row = train.len() + test.len() == self.rows;
+        let mut trains_on_the_rest = has_every_row && fills_the_gaps(train, test, self.rows);
+        if !trains_on_the_rest {
+            check_split(self.rows, self.splits.len(), train, test)?;
+            trains_on_the_rest = has_every_row && label(self.rows, [train, test].into_iter()).is_some();
+        }
+        self.hold(test.len() + if trains_on_the_rest { 0 } else { train.len() })?;
+        self.splits.push(((!trains_on_the_rest).then(|| train.to_vec()), test.to_vec()));
+        Ok(())
+    }
+
+    /// The folds of all the splits.
+    pub fn finish(mut self) -> Result<Folds> {
+        let (rows, count) = (self.rows, self.splits.len());
+        ensure!(count > 0, "{NO_SPLITS}");
+        if self.splits.iter().all(|(train, _)| train.is_none()) {
+            let tests = || self.splits.iter().map(|(_, test)| &test[..]);
+            let is_same =
+                |(run, test): (Range<usize>, &[usize])| run.len() == test.len() && is_run(test, run.start);
+            if (2..=rows).contains(&count) && Folds::runs(rows, count).zip(tests()).all(is_same) {
+                return Folds::contiguous(rows, count);
+            }
+            if let Some(labels) = label(rows, tests()) {
+                return Ok(Folds { splits: count, layout: Layout::Labelled(labels) });
+            }
+        }
+        let mut lists = Vec::with_capacity(2 * count);
+        for (train, mut test) in std::mem::take(&mut self.splits) {
+            test.sort_unstable();
+            self.hold(if train.is_none() { rows - test.len() } else { 0 })?;
+            let mut tested = test.iter().peekable();
+            let mut train =
+                train.unwrap_or_else(|| (0..rows).filter(|row| tested.next_if_eq(&row).is_none()).collect());
+            train.sort_unstable();
+            lists.extend([train, test]);
+        }
+        Ok(Folds { splits: count, layout: Layout::Listed { rows, lists } })
+    }
 }

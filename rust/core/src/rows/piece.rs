@@ -2,7 +2,6 @@
 
 use std::cell::{Cell, OnceCell};
 
-use super::fingerprint::{Nothing, RowHashes};
 use super::table::SPAN;
 use super::{Block, Columns, Picks, Table};
 use crate::simd::{LANES, prefetch};
@@ -16,7 +15,6 @@ pub struct Piece<'a> {
     spare: Cell<Block>,
     /// The spans of the next piece's memory that have been asked for.
     asked: Cell<usize>,
-    pub(super) hashes: RowHashes,
 }
 
 impl<'a> Piece<'a> {
@@ -29,7 +27,6 @@ impl<'a> Piece<'a> {
             loaded: OnceCell::new(),
             spare: Cell::default(),
             asked: Cell::new(0),
-            hashes: RowHashes::default(),
         }
     }
 
@@ -65,15 +62,6 @@ impl<'a> Piece<'a> {
         Columns::in_place(self.table, self.picks, picked, self.read_once)
             .filter(|_| self.loaded.get().is_none())
             .unwrap_or_else(|| Columns::of_block(self.block(), picked))
-            .completing(&self.hashes)
-    }
-
-    /// The total of the hashes that were started, or 0.
-    pub(super) fn take_hash(&mut self) -> u64 {
-        if self.hashes.lacks_x() {
-            self.columns(None).pour(Nothing);
-        }
-        self.hashes.take_total()
     }
 
     /// The next [`SPAN`] bytes of the rows that follow, until there are none. Asking for those during

@@ -27,13 +27,44 @@ pub enum Kind {
     U32,
     U16,
     U8,
+    /// One byte, which is 1 unless it is 0.
+    Bool,
+}
+
+/// A machine value that can be read as a number. Every bit pattern must be valid.
+trait Number: bytemuck::AnyBitPattern {
+    fn to_f64(self) -> f64;
+}
+
+macro_rules! numbers {
+    ($($type:ty),+) => {
+        $(impl Number for $type {
+            #[inline(always)]
+            #[allow(clippy::unnecessary_cast)]
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
+        })+
+    };
+}
+numbers!(f64, f32, i64, i32, i16, i8, u64, u32, u16, u8);
+
+/// A boolean as NumPy stores it. Image libraries write 255 for true.
+#[derive(Clone, Copy, bytemuck::AnyBitPattern)]
+struct Flag(u8);
+
+impl Number for Flag {
+    #[inline(always)]
+    fn to_f64(self) -> f64 {
+        f64::from(self.0.min(1))
+    }
 }
 
 /// Evaluates `body` with `T` as the Rust type of `kind`.
 macro_rules! with_type {
     ($kind:expr, |$T:ident| $body:expr) => {
         with_type!($kind, $T, $body, F64 f64, F32 f32, I64 i64, I32 i32, I16 i16, I8 i8,
-            U64 u64, U32 u32, U16 u16, U8 u8)
+            U64 u64, U32 u32, U16 u16, U8 u8, Bool Flag)
     };
     ($kind:expr, $T:ident, $body:expr, $($name:ident $type:ty),+) => {
         match $kind {
@@ -140,6 +171,19 @@ impl<'a> Table<'a> {
         }
     }
 
+    /// A table of some of the rows.
+    pub(crate) fn slice_rows(&self, range: std::ops::Range<usize>) -> Self {
+        assert!(range.start <= range.end && range.end <= self.rows);
+        let moved = |column: &Column| Column { start: column.address(range.start), ..*column };
+        let layout = match &self.layout {
+            Layout::Matrix { first, width, step } => {
+                Layout::Matrix { first: moved(first), width: *width, step: *step }
+            }
+            Layout::Separate(columns) => Layout::Separate(columns.iter().map(moved).collect()),
+        };
+        Self { rows: range.len(), layout, ..*self }
+    }
+
     pub(crate) fn is_column_major(&self) -> bool {
         self.column_major
     }
@@ -151,6 +195,16 @@ impl<'a> Table<'a> {
         // SAFETY: the column's cells are aligned float64 values side by side, and the constructor's
         // promise covers them.
         unsafe { std::slice::from_raw_parts(self.column(j).start.cast(), self.rows) }
+    }
+
+    /// All the values, where they are aligned float64 rows with no gaps between them.
+    pub(super) fn as_row_major_slice(&self) -> Option<&[f64]> {
+        let Layout::Matrix { first, width, step } = self.layout else { return None };
+        let (start, size) = (first.start.cast::<f64>(), size_of::<f64>() as isize);
+        let is_packed = first.stride == size * width as isize && step == size;
+        // SAFETY: the cells are aligned float64 values side by side, and the constructor's promise covers them.
+        (first.kind == Kind::F64 && is_packed && start.is_aligned() && self.rows > 0)
+            .then(|| unsafe { std::slice::from_raw_parts(start, self.rows * width) })
     }
 
     /// Whether each row is a run of floats, which this processor can transpose.
@@ -198,16 +252,14 @@ impl<'a> Table<'a> {
     }
 
     /// One cell.
-    #[allow(clippy::unnecessary_cast)]
     pub fn get(&self, row: usize, j: usize) -> f64 {
         assert!(row < self.rows);
         let column = self.column(j);
         // SAFETY: the row and column are in range, so the constructor's promise covers the cell.
-        with_type!(column.kind, |T| unsafe { column.address(row).cast::<T>().read_unaligned() as f64 })
+        with_type!(column.kind, |T| unsafe { column.address(row).cast::<T>().read_unaligned() }.to_f64())
     }
 
     /// Converts some rows into `block`. Padding repeats the last row, so it never widens a range.
-    #[allow(clippy::unnecessary_cast)]
     pub(crate) fn load(&self, picks: Picks, block: &mut Block) {
         let count = picks.len();
         block.reshape(count, self.width());
@@ -224,19 +276,19 @@ impl<'a> Table<'a> {
                     prefetch(column.address(start + count), count * size_of::<T>());
                     for (i, value) in values.iter_mut().enumerate() {
                         // SAFETY: rows `start..start + count` were checked, and lie side by side.
-                        *value = unsafe { first.add(i).read_unaligned() } as f64;
+                        *value = unsafe { first.add(i).read_unaligned() }.to_f64();
                     }
                 }
                 Picks::Run { start, .. } =>
                     for (value, row) in values.iter_mut().zip(start..) {
                         // SAFETY: every picked row was checked above.
-                        *value = unsafe { column.address(row).cast::<T>().read_unaligned() } as f64;
+                        *value = unsafe { column.address(row).cast::<T>().read_unaligned() }.to_f64();
                     },
                 Picks::List { rows, ahead } => {
                     prefetch(column.address(ahead), count * size_of::<T>());
                     for (value, &row) in values.iter_mut().zip(rows) {
                         // SAFETY: every picked row was checked above.
-                        *value = unsafe { column.address(row).cast::<T>().read_unaligned() } as f64;
+                        *value = unsafe { column.address(row).cast::<T>().read_unaligned() }.to_f64();
                     }
                 }
             });

@@ -1,7 +1,6 @@
 //! The rows that a model is fitted to.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
 
 use super::Table;
 use crate::error::{Error, Result, ensure};
@@ -16,8 +15,6 @@ pub struct Rows<'a> {
     pub(crate) check_idle_rows: bool,
     /// The position of the first row in the whole data.
     pub(crate) offset: usize,
-    /// Where a pass adds a hash of the rows, to show whether a later pass meets the same ones.
-    pub(crate) fingerprint: Option<&'a AtomicU64>,
 }
 
 impl<'a> Rows<'a> {
@@ -31,7 +28,7 @@ impl<'a> Rows<'a> {
             y.rows()
         );
         ensure!(y.width() > 0, "y has no column.");
-        Ok(Self { x, y, weights: None, check_idle_rows: true, offset: 0, fingerprint: None })
+        Ok(Self { x, y, weights: None, check_idle_rows: true, offset: 0 })
     }
 
     /// The same rows with weights: 2 counts a row twice, and 0 leaves it out.
@@ -49,6 +46,13 @@ impl<'a> Rows<'a> {
     /// The number of rows.
     pub fn count(&self) -> usize {
         self.x.rows()
+    }
+
+    /// Some of the rows, which keep their positions in the whole data.
+    pub(crate) fn slice(&self, range: Range<usize>) -> Self {
+        let part = |table: &Table<'a>| table.slice_rows(range.clone());
+        let (x, y, weights) = (part(&self.x), part(&self.y), self.weights.as_ref().map(part));
+        Self { x, y, weights, offset: self.offset + range.start, ..*self }
     }
 
     pub(crate) fn weight(&self, row: usize) -> f64 {

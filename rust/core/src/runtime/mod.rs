@@ -1,5 +1,6 @@
 //! How work runs: its options, its progress and its cancelling.
 
+mod invitation;
 mod memory;
 mod threads;
 
@@ -10,12 +11,13 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-pub use memory::require_memory;
+pub(crate) use memory::require_memory;
 pub(crate) use threads::{computed_once, for_each, map, map_mut, threads_for, unpoisoned};
 
 use crate::error::{Error, Result};
 
 const OBSERVER_INTERVAL: Duration = Duration::from_millis(50);
+const WIDTH_WORTH_CHECKPOINTS: usize = 400;
 const TICKS_PER_STEP: f64 = 1e9;
 
 /// Hears the finished share of the work (0 to 1) about twenty times a second, on the calling
@@ -114,10 +116,24 @@ pub(crate) fn checkpoint() {
     }
 }
 
+/// A [`checkpoint`] for each row of a matrix of this width, unless the whole matrix takes no time.
+#[inline(always)]
+pub(crate) fn checkpoint_if_wide(width: usize) {
+    if width > WIDTH_WORTH_CHECKPOINTS {
+        checkpoint();
+    }
+}
+
 /// Runs foreign code that has no checkpoints on a thread of its own, which cancelling abandons.
 pub(crate) fn abandonable<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || sender.send(work()));
+    let (hand_over, handed) = mpsc::channel::<Box<dyn FnOnce() -> T + Send>>();
+    let spawned = std::thread::Builder::new().spawn(move || handed.recv().map(|work| sender.send(work())));
+    if spawned.is_err() {
+        // A limit on memory or on threads leaves only this thread.
+        return work();
+    }
+    _ = hand_over.send(Box::new(work));
     loop {
         match receiver.recv_timeout(OBSERVER_INTERVAL) {
             Ok(value) => return value,

@@ -1,11 +1,12 @@
 //! Work on several threads, in a pool that survives `fork`.
 
 use std::cell::Cell;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use super::invitation::with_helpers;
 use super::{Finally, SHARED, checkpoint, with_shared};
 
 /// Work, in rough multiply-adds, below which waking a thread costs more than it saves.
@@ -108,28 +109,13 @@ pub(crate) fn for_each(count: usize, work: usize, task: impl Fn(usize) + Sync) {
         take_tasks();
     };
     let shared = SHARED.with_borrow(Clone::clone);
-    let helper_count = wanted - 1;
-    let running = AtomicUsize::new(helper_count);
-    pool.in_place_scope(|scope| {
-        for _ in 0..helper_count {
-            scope.spawn(|_| {
-                SHARED.set(shared.clone());
-                let _done = Finally(|| _ = running.fetch_sub(1, Release));
-                take_tasks_in_parallel();
-            });
-        }
-        linger(pool, helper_count);
+    let help = || {
+        SHARED.set(shared.clone());
         take_tasks_in_parallel();
-        // Waiting here rather than in the scope saves a wake-up, and keeps the observer heard.
-        let since = Instant::now();
-        while running.load(Acquire) > 0 {
-            checkpoint();
-            if since.elapsed() < Duration::from_millis(2) {
-                std::thread::yield_now();
-            } else {
-                std::thread::sleep(Duration::from_micros(200));
-            }
-        }
+    };
+    with_helpers(pool, wanted - 1, &help, || {
+        linger(pool, wanted - 1);
+        take_tasks_in_parallel();
     });
 }
 

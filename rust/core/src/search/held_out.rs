@@ -9,33 +9,27 @@ use super::residuals::SAMPLED_ROWS;
 use crate::error::{Error, Result};
 use crate::features::{Features, Inputs, Scratch};
 use crate::pass::{Driver, Pass};
+use crate::predict::require_result_memory;
 use crate::regressor::{Fit, Predictor};
 use crate::rows::{BLOCK_ROWS, Block, Chunk, Folds, Picks, Piece, sample_rows};
 use crate::runtime;
 
 /// One search's winner in every split.
 #[derive(Clone, Serialize, Deserialize)]
-#[serde(bound = "F: Features")]
-pub(crate) struct HeldOutModel<F>(Vec<(F, Predictor)>);
+pub(crate) struct HeldOutModel(Vec<(Features, Predictor)>);
 
-impl<F: Features> HeldOutModel<F> {
-    pub fn new(fits: &[Fit<F>], degree: usize) -> Result<Self> {
+impl HeldOutModel {
+    pub fn new(fits: &[Fit], degree: usize) -> Result<Self> {
         fits.iter()
             .map(|fit| Ok((fit.features.clone(), fit.predictor(degree)?)))
             .collect::<Result<_>>()
             .map(Self)
     }
 
-    /// Predicts a block of the rows in `cell`, which `split` tests.
-    pub fn predict<'a>(
-        &'a self,
-        split: usize,
-        x: &'a Piece,
-        cell: usize,
-        scratch: &'a mut Scratch,
-    ) -> Inputs<'a> {
+    /// Predicts a block of the rows that `split` tests.
+    fn predict<'a>(&'a self, split: usize, x: &'a Piece, scratch: &'a mut Scratch) -> Inputs<'a> {
         let (features, predictor) = &self.0[split];
-        let mut inputs = features.build(x, cell, scratch);
+        let mut inputs = features.build(x, scratch);
         predictor.apply(&mut inputs);
         inputs
     }
@@ -45,10 +39,45 @@ impl<F: Features> HeldOutModel<F> {
     }
 }
 
+/// Each model's values for the chunk's rows, row-major. A row tested several times has their mean, and one never tested has NaN.
+pub(crate) fn held_out_values(models: &[HeldOutModel], chunk: &Chunk) -> Vec<f64> {
+    let (width, folds, first) = (models.len(), chunk.folds, chunk.range.start);
+    let mut values = vec![0.0; chunk.range.len() * width];
+    let mut tests = vec![0u32; if folds.is_partition() { 0 } else { chunk.range.len() }];
+    let (mut x, mut scratch) = (Piece::new(&chunk.rows.x), Scratch::default());
+    for (cell, picks) in chunk.picks(BLOCK_ROWS, |cell| folds.split_testing(cell).is_some()) {
+        runtime::checkpoint();
+        x.move_to(picks, width);
+        for (j, model) in models.iter().enumerate() {
+            let split = folds.split_testing(cell).unwrap_or_default();
+            let predicted = &model.predict(split, &x, &mut scratch).lanes.value[..picks.len()];
+            // Only lists of rows can overlap.
+            match picks {
+                Picks::Run { start, len } if width == 1 => {
+                    values[start - first..][..len].copy_from_slice(predicted)
+                }
+                Picks::Run { start, .. } => {
+                    let rows = values[(start - first) * width..].chunks_exact_mut(width);
+                    rows.zip(predicted).for_each(|(row, value)| row[j] = *value);
+                }
+                _ => {
+                    (0..picks.len()).for_each(|i| values[(picks.row(i) - first) * width + j] += predicted[i])
+                }
+            }
+        }
+        if !tests.is_empty() {
+            (0..picks.len()).for_each(|i| tests[picks.row(i) - first] += 1);
+        }
+    }
+    for (row, tests) in values.chunks_exact_mut(width).zip(tests) {
+        row.iter_mut().for_each(|sum| *sum /= f64::from(tests));
+    }
+    values
+}
+
 #[derive(Serialize, Deserialize)]
-#[serde(bound = "F: Features")]
-pub(crate) struct HeldOutPass<F> {
-    models: Vec<HeldOutModel<F>>,
+pub(crate) struct HeldOutPass {
+    models: Vec<HeldOutModel>,
     /// The number of rows of positive weight, which sets the rate of sampling.
     count: usize,
     /// The number of all rows, where their values are to be kept.
@@ -63,55 +92,21 @@ pub(crate) struct HeldOut {
     sample: Vec<Vec<f64>>,
 }
 
-impl<F: Features> HeldOutPass<F> {
+impl HeldOutPass {
     /// Each model's residuals and, if `keep` is set and the rows are in memory, all their values.
     pub fn run_on(
         driver: &impl Driver,
         folds: &Folds,
-        models: Vec<HeldOutModel<F>>,
+        models: Vec<HeldOutModel>,
         count: usize,
         keep: bool,
     ) -> Result<(Vec<Residuals>, Option<Vec<f64>>)> {
         let kept_rows = driver.in_memory().filter(|_| keep).map(|rows| rows.count());
+        require_result_memory(kept_rows.unwrap_or(0), models.len())?;
         let pass = Self { models, count, kept_rows };
         let HeldOut { values, sample } =
             driver.run(folds, &pass)?.pop().flatten().ok_or_else(Error::rows_gone)?;
         Ok((Residuals::of_each(pass.models.len(), sample), kept_rows.map(|_| values)))
-    }
-
-    /// The chunk's values. A row tested several times has their mean, and one never tested has NaN.
-    fn values(&self, chunk: &Chunk) -> Vec<f64> {
-        let (width, folds, first) = (self.models.len(), chunk.folds, chunk.range.start);
-        let mut values = vec![0.0; chunk.range.len() * width];
-        let mut tests = vec![0u32; if folds.is_partition() { 0 } else { chunk.range.len() }];
-        let (mut x, mut scratch) = (Piece::new(&chunk.rows.x), Scratch::default());
-        for (cell, picks) in chunk.picks(BLOCK_ROWS, |cell| folds.split_testing(cell).is_some()) {
-            runtime::checkpoint();
-            x.move_to(picks, width);
-            for (j, model) in self.models.iter().enumerate() {
-                let split = folds.split_testing(cell).unwrap_or_default();
-                let predicted = &model.predict(split, &x, cell, &mut scratch).lanes.value[..picks.len()];
-                // Only lists of rows can overlap.
-                match picks {
-                    Picks::Run { start, len } if width == 1 => {
-                        values[start - first..][..len].copy_from_slice(predicted)
-                    }
-                    Picks::Run { start, .. } => {
-                        let rows = values[(start - first) * width..].chunks_exact_mut(width);
-                        rows.zip(predicted).for_each(|(row, value)| row[j] = *value);
-                    }
-                    _ => (0..picks.len())
-                        .for_each(|i| values[(picks.row(i) - first) * width + j] += predicted[i]),
-                }
-            }
-            if !tests.is_empty() {
-                (0..picks.len()).for_each(|i| tests[picks.row(i) - first] += 1);
-            }
-        }
-        for (row, tests) in values.chunks_exact_mut(width).zip(tests) {
-            row.iter_mut().for_each(|sum| *sum /= f64::from(tests));
-        }
-        values
     }
 
     /// The errors and the weight of each sampled row, given the chunk's values.
@@ -142,7 +137,7 @@ impl<F: Features> HeldOutPass<F> {
     }
 }
 
-impl<F: Features> Pass for HeldOutPass<F> {
+impl Pass for HeldOutPass {
     type Summary = HeldOut;
 
     fn jobs(&self) -> usize {
@@ -154,7 +149,7 @@ impl<F: Features> Pass for HeldOutPass<F> {
     }
 
     fn run(&self, _: Range<usize>, chunk: &Chunk) -> Result<Vec<Option<HeldOut>>> {
-        let values = self.values(chunk);
+        let values = held_out_values(&self.models, chunk);
         let sample = vec![self.sample(chunk, &values)];
         Ok(vec![Some(HeldOut { values: if self.kept_rows.is_some() { values } else { Vec::new() }, sample })])
     }

@@ -2,7 +2,6 @@
 
 use super::{ScorePass, Scores, Scoring, Search};
 use crate::error::{Result, ensure};
-use crate::features::Features;
 use crate::linalg::EPS;
 use crate::metrics::r2;
 use crate::pass::Driver;
@@ -73,16 +72,12 @@ impl<'a> Judge<'a> {
     }
 
     /// Scores `fits`, in which each search has one fit per split, side by side.
-    pub fn score<F: Features>(
-        &self,
-        driver: &impl Driver,
-        fits: Vec<Fit<F>>,
-    ) -> Result<(Vec<Fit<F>>, Vec<Scores>)> {
+    pub fn score(&self, driver: &impl Driver, fits: Vec<Fit>) -> Result<(Vec<Fit>, Vec<Scores>)> {
         let (folds, degrees, scoring) = (self.tests.len(), self.search.max_degree, self.search.scoring);
         let pass =
             ScorePass { fits, folds, scale: self.scale, absolute: scoring == Scoring::NegMeanAbsoluteError };
         let sums = driver.run(self.search.folds, &pass)?;
-        let judge = |(sums, fits): (&[Option<Vec<f64>>], &[Fit<F>])| {
+        let judge = |(sums, fits): (&[Option<Vec<f64>>], &[Fit])| {
             let mut losses = Vec::with_capacity(degrees * folds);
             for degree in 0..degrees {
                 let sum = |sums: &Option<Vec<f64>>| sums.as_ref().map_or(f64::INFINITY, |sums| sums[degree]);

@@ -8,14 +8,14 @@ mod scoring;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use held_out::{HeldOutModel, HeldOutPass};
+pub(crate) use held_out::{HeldOutModel, HeldOutPass, held_out_values};
 pub(crate) use judge::Judge;
 pub use residuals::Residuals;
 pub use scores::{Scores, Scoring};
 pub(crate) use scoring::ScorePass;
 
 use crate::error::{Result, check_count};
-use crate::features::{Features, Raw};
+use crate::features::Features;
 use crate::pass::Driver;
 use crate::regressor::{Fit, MAX_DEGREE, Regressor, Settings};
 use crate::rows::Folds;
@@ -60,13 +60,13 @@ impl Search<'_> {
     }
 
     /// Solves both stages of `count` fits for every degree, in one pass. `start` solves stage one.
-    pub(crate) fn fit_all<F: Features>(
+    pub(crate) fn fit_all(
         &self,
         driver: &impl Driver,
         count: usize,
         width: usize,
-        start: impl Fn(usize) -> Result<Fit<F>> + Sync,
-    ) -> Result<Vec<Fit<F>>> {
+        start: impl Fn(usize) -> Result<Fit> + Sync,
+    ) -> Result<Vec<Fit>> {
         let fits = runtime::map(count, 20_000 + 10 * width.pow(2) * width.min(1000), start)
             .into_iter()
             .collect::<Result<_>>()?;
@@ -91,7 +91,7 @@ impl RegressorSearch {
     pub fn fit(driver: &impl Driver, search: &Search) -> Result<(Self, Option<Vec<f64>>)> {
         search.check()?;
         runtime::plan(Self::PASSES);
-        Self::fit_to(driver, &Raw::ALL, search)
+        Self::fit_to(driver, search)
     }
 
     pub(crate) const PASSES: usize = 4;
@@ -102,17 +102,13 @@ impl RegressorSearch {
             && self.residuals.is_valid()
     }
 
-    pub(crate) fn fit_to<F: Features>(
-        driver: &impl Driver,
-        features: &F,
-        search: &Search,
-    ) -> Result<(Self, Option<Vec<f64>>)> {
+    pub(crate) fn fit_to(driver: &impl Driver, search: &Search) -> Result<(Self, Option<Vec<f64>>)> {
         search.require_memory(search.folds.count() + 1, driver.width())?;
-        let summaries = FoldSummaries::new(driver, search.folds, features)?;
+        let summaries = FoldSummaries::new(driver, search.folds)?;
         let judge = Judge::new(&summaries, search)?;
         let splits = search.splits_then_all();
         let start =
-            |i: usize| Fit::start(features.clone(), splits[i], summaries.of(splits[i]), &search.settings);
+            |i: usize| Fit::start(Features::All, splits[i], summaries.of(splits[i]), &search.settings);
         let mut fits = search.fit_all(driver, splits.len(), summaries.all.features(), start)?;
         let on_all_rows = fits.split_off(search.folds.count());
         let (fits, scores) = judge.score(driver, fits)?;
@@ -123,16 +119,16 @@ impl RegressorSearch {
 
     /// Completes several searches in one pass, given each one's fold models, fit to all
     /// rows and scores. Their out-of-fold values come as the columns of a row-major matrix.
-    pub(crate) fn finish<F: Features>(
+    pub(crate) fn finish(
         driver: &impl Driver,
         search: &Search,
         judge: &Judge,
-        models: Vec<HeldOutModel<F>>,
-        on_all_rows: Vec<Fit<F>>,
+        models: Vec<HeldOutModel>,
+        on_all_rows: Vec<Fit>,
         scores: Vec<Scores>,
     ) -> Result<(Vec<Self>, Option<Vec<f64>>)> {
         let (residuals, values) = HeldOutPass::run_on(driver, search.folds, models, judge.count, true)?;
-        let complete = |((fit, scores), residuals): ((Fit<F>, Scores), _)| {
+        let complete = |((fit, scores), residuals): ((Fit, Scores), _)| {
             Ok(Self { regressor: fit.finish(scores.require_winner()?, &search.settings)?, scores, residuals })
         };
         Ok((on_all_rows.into_iter().zip(scores).zip(residuals).map(complete).collect::<Result<_>>()?, values))

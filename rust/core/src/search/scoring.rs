@@ -6,7 +6,7 @@ use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::features::{Features, Inputs, Scratch};
+use crate::features::{Inputs, Scratch};
 use crate::pass::Pass;
 use crate::regressor::{Curve, Fit, clamp};
 use crate::rows::{Batch, Cells, Chunk};
@@ -14,16 +14,15 @@ use crate::simd::{finite_range, group, in_groups, vectorised, vectors};
 
 /// Sums each degree's weighted errors over each fit's test rows.
 #[derive(Serialize, Deserialize)]
-#[serde(bound = "F: Features")]
-pub(crate) struct ScorePass<F> {
-    pub(super) fits: Vec<Fit<F>>,
+pub(crate) struct ScorePass {
+    pub(super) fits: Vec<Fit>,
     pub(super) folds: usize,
     /// Errors are multiplied by this power of two before they are squared.
     pub(super) scale: f64,
     pub(super) absolute: bool,
 }
 
-impl<F> ScorePass<F> {
+impl ScorePass {
     /// Adds one block's errors to each curve's sum.
     #[inline(always)]
     fn add<S: Simd>(
@@ -101,7 +100,7 @@ impl<F> ScorePass<F> {
     }
 }
 
-impl<F: Features> Pass for ScorePass<F> {
+impl Pass for ScorePass {
     type Summary = Vec<f64>;
     const JOBS_PER_TASK: usize = 240;
 
@@ -125,7 +124,7 @@ impl<F: Features> Pass for ScorePass<F> {
         let height = chunk.height_for(self.fits.len(), self.fits[0].stage.latent.width());
         chunk.sweep_by(height, &cells, |job, batch| {
             let fit = &fits[job];
-            let inputs = fit.features.build(&batch.x, batch.cell, &mut scratch);
+            let inputs = fit.features.build(&batch.x, &mut scratch);
             fit.stage.latent.project(inputs.columns, inputs.lanes.latent);
             let sums = sums[job].get_or_insert_with(|| vec![0.0; fit.curves.len()]);
             vectorised!(|simd| self.add(simd, &fit.curves, inputs, batch, sums));

@@ -1,95 +1,83 @@
 //! The first pass of every fit, and the summaries of folds that follow from it.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Route, Summary, summarise};
 use crate::error::{Error, Result, ensure};
-use crate::features::{Features, Scratch};
 use crate::pass::{Driver, Pass};
-use crate::rows::{Cells, Chunk, Folds};
+use crate::rows::{BLOCK_ROWS, Cells, Chunk, Folds, Rows};
 use crate::runtime;
 
 /// Total weights for which no weighted square leaves float64's range.
 const USABLE_WEIGHTS: Range<f64> = 1e-200..1e200;
+/// About this many blocks of the table are held at once, over a few threads.
+const BLOCKS_IN_USE: usize = 8;
 
-/// Summarises some features of some cells, for each job.
+/// Summarises the table's own columns and its targets, in each of `cells` cells.
 #[derive(Serialize, Deserialize)]
-#[serde(bound = "F: Features")]
-pub struct ColumnPass<F> {
-    pub jobs: Vec<(F, Cells)>,
-    /// The width of the table.
-    pub width: usize,
-    /// The number of jobs that read a typical row.
-    pub readers: usize,
+pub struct ColumnPass {
+    cells: usize,
+    width: usize,
+    /// The number of cells that hold a typical row.
+    readers: usize,
 }
 
-/// A job's summary, and the columns that underflowed while its features were built.
-#[derive(Serialize, Deserialize)]
-pub struct Gathered {
-    pub summary: Summary,
-    pub underflowed: BTreeSet<usize>,
-}
-
-impl<F: Features> Pass for ColumnPass<F> {
-    type Summary = Gathered;
+impl Pass for ColumnPass {
+    type Summary = Summary;
 
     fn jobs(&self) -> usize {
-        self.jobs.len()
+        self.cells
     }
 
     fn row_cost(&self) -> usize {
-        self.readers * ((self.width + 8).pow(2) / 2 + self.jobs[0].0.row_cost())
+        self.readers * ((self.width + 8).pow(2) / 2)
     }
 
     fn least_rows(&self) -> usize {
         // Factorising and merging cost as much as a few times `width` rows, for every cell.
-        64 * self.width * (self.jobs.len() / self.readers).min(2)
+        64 * self.width * (self.cells / self.readers).min(2)
     }
 
-    fn run(&self, jobs: Range<usize>, chunk: &Chunk) -> Result<Vec<Option<Gathered>>> {
-        let jobs = &self.jobs[jobs];
-        let cells: Vec<_> = jobs.iter().map(|job| job.1).collect();
-        let mut scratch = Scratch { watch_underflow: true, ..Scratch::default() };
-        let mut underflowed = vec![BTreeSet::new(); jobs.len()];
-        let summaries = summarise(chunk, &cells, Route::Fastest, |job, batch, add| {
-            add(jobs[job].0.build(&batch.x, batch.cell, &mut scratch).columns);
-            underflowed[job].append(&mut scratch.underflowed);
-        })?;
-        let gather =
-            |(summary, underflowed): (Option<_>, _)| Some(Gathered { summary: summary?, underflowed });
-        Ok(summaries.into_iter().zip(underflowed).map(gather).collect())
+    fn run(&self, jobs: Range<usize>, chunk: &Chunk) -> Result<Vec<Option<Summary>>> {
+        let cells: Vec<_> = jobs.map(Cells::Only).collect();
+        summarise(chunk, &cells, Route::Fastest, |_, batch, add| add(batch.x.columns(None)))
     }
 
-    fn merge(&self, mut earlier: Gathered, mut later: Gathered) -> Gathered {
-        earlier.underflowed.append(&mut later.underflowed);
-        Gathered { summary: earlier.summary.merge(later.summary), ..earlier }
+    fn merge(&self, earlier: Summary, later: Summary) -> Summary {
+        earlier.merge(later)
     }
 }
 
 /// One summary per cell, after checking that `copies` of them per cell fit in memory.
-fn summarise_cells<F: Features>(
-    driver: &impl Driver,
-    folds: &Folds,
-    features: &F,
-    copies: usize,
-) -> Result<Vec<Option<Summary>>> {
+fn summarise_cells(driver: &impl Driver, folds: &Folds, copies: usize) -> Result<Vec<Option<Summary>>> {
     let (width, cells) = (driver.width(), folds.cell_count());
-    let rows = driver.in_memory().map_or(usize::MAX, |rows| rows.count());
-    ensure!(rows > 0 && width > 0, "X must be non-empty with at least 1 sample and 1 feature.");
-    let factor = (width + 2) as f64 * rows.min(width + 2) as f64;
-    runtime::require_memory(factor * (8 + copies * cells) as f64, || {
+    let rows = driver.in_memory().map(Rows::count);
+    ensure!(rows != Some(0) && width > 0, "X must be non-empty with at least 1 sample and 1 feature.");
+    if let Some((rows, covered)) = rows.zip(folds.rows()) {
+        ensure!(rows == covered, "The folds were made for {covered} rows, but there are {rows}.");
+    }
+    let columns = width + driver.targets() + 1;
+    let factor = columns as f64 * rows.unwrap_or(columns).min(columns) as f64;
+    let blocks = (BLOCKS_IN_USE * rows.unwrap_or(BLOCK_ROWS).min(BLOCK_ROWS) * columns) as f64;
+    runtime::require_memory(factor * (8 + copies * cells) as f64 + blocks, || {
         format!("{width} features in {cells} fold(s) are too many. Use fewer features or folds.")
     })?;
-    let jobs = (0..cells).map(|cell| (features.clone(), Cells::Only(cell))).collect();
     let readers = if folds.is_partition() { 1 } else { 1 + folds.count() };
-    let gathered = driver.run(folds, &ColumnPass { jobs, width, readers })?;
-    Ok(gathered.into_iter().map(|cell| Some(cell?.summary)).collect())
+    driver.run(folds, &ColumnPass { cells, width, readers })
 }
 
-fn no_weight() -> Error {
+fn require_one_target(driver: &impl Driver) -> Result<()> {
+    ensure!(
+        driver.targets() == 1,
+        "y must have exactly one column, got {}. Fit one model for each.",
+        driver.targets()
+    );
+    Ok(())
+}
+
+pub fn no_weight() -> Error {
     Error::Invalid(
         "Every sample_weight is zero, or there are no rows. Give some row a positive weight.".into(),
     )
@@ -105,20 +93,15 @@ fn check_total(summary: Option<Summary>) -> Result<Summary> {
     Ok(summary)
 }
 
-/// The summary of all rows.
-pub fn summarise_all<F: Features>(driver: &impl Driver, features: &F) -> Result<Summary> {
-    check_total(summarise_cells(driver, &Folds::WHOLE, features, 1)?.pop().flatten())
+/// The summary of all rows, which have one target.
+pub fn summarise_all(driver: &impl Driver) -> Result<Summary> {
+    require_one_target(driver)?;
+    summarise_with_targets(driver)
 }
 
-/// For each job, the summary of its features over the training rows of its split.
-pub fn summarise_splits<F: Features>(
-    driver: &impl Driver,
-    folds: &Folds,
-    jobs: impl IntoIterator<Item = (F, Option<usize>)>,
-) -> Result<Vec<Gathered>> {
-    let jobs: Vec<_> = jobs.into_iter().map(|(features, split)| (features, folds.train(split))).collect();
-    let pass = ColumnPass { readers: jobs.len(), width: driver.width() + 1, jobs };
-    driver.run(folds, &pass)?.into_iter().map(|gathered| gathered.ok_or_else(no_weight)).collect()
+/// The summary of all rows, whose last columns are any number of targets.
+pub fn summarise_with_targets(driver: &impl Driver) -> Result<Summary> {
+    check_total(summarise_cells(driver, &Folds::WHOLE, 1)?.pop().flatten())
 }
 
 /// The summaries that a search starts from, out of one pass.
@@ -129,8 +112,9 @@ pub struct FoldSummaries {
 }
 
 impl FoldSummaries {
-    pub fn new<F: Features>(driver: &impl Driver, folds: &Folds, features: &F) -> Result<Self> {
-        Self::from_cells(summarise_cells(driver, folds, features, 5)?, folds)
+    pub fn new(driver: &impl Driver, folds: &Folds) -> Result<Self> {
+        require_one_target(driver)?;
+        Self::from_cells(summarise_cells(driver, folds, 5)?, folds)
     }
 
     /// From one summary per cell of `folds`.

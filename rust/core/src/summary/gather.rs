@@ -202,7 +202,7 @@ pub fn summarise(
     route: Route,
     mut build: impl FnMut(usize, &Batch, &mut dyn FnMut(Columns)),
 ) -> Result<Vec<Option<Summary>>> {
-    let start = |cells: &Cells| Gatherer::new(route, chunk.count(|cell| cells.contains(cell)), Vec::new());
+    let start = |cells: &Cells| Gatherer::new(route, chunk.count(*cells), Vec::new());
     let mut pending: Vec<_> = cells.iter().map(start).enumerate().collect();
     let mut summaries = vec![None; cells.len()];
     let mut work = Block::default();

@@ -5,7 +5,7 @@ mod gather;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use columns::{ColumnPass, FoldSummaries, Gathered, summarise_all, summarise_splits};
+pub(crate) use columns::{ColumnPass, FoldSummaries, no_weight, summarise_all, summarise_with_targets};
 pub(crate) use gather::{Route, summarise};
 
 use crate::linalg::{EPS, Factor, unit_scale};
@@ -127,7 +127,12 @@ impl Summary {
 
     /// The summary of some columns of X, with y.
     pub fn select(&self, features: &[usize]) -> Self {
-        let columns: Vec<_> = features.iter().copied().chain([self.features()]).collect();
+        self.select_with(features, self.features())
+    }
+
+    /// The summary of some columns of X, with column `target` as y.
+    pub fn select_with(&self, features: &[usize], target: usize) -> Self {
+        let columns: Vec<_> = features.iter().copied().chain([target]).collect();
         let frames = columns.iter().map(|&j| self.frames[j]).collect();
         Self { frames, factor: self.factor.select(&columns), ..*self }
     }

@@ -2,8 +2,8 @@
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use eikg_core::{
-    Cascade, CascadeSearch, Combinations, Folds, Predict, Regressor, RegressorSearch, Rows, Scoring, Search,
-    Settings, Stack,
+    Cascade, CascadeSearch, Combinations, Folds, Predict, Regressor, RegressorSearch, Rows, Scoring,
+    SearchSettings, Settings, Stack,
 };
 use ndarray::{Array1, Array2, Axis};
 
@@ -40,9 +40,9 @@ fn bench<T>(
     }
 }
 
-fn search<T>(rows: &Rows, work: impl Fn(&Search) -> T) -> T {
+fn search<T>(rows: &Rows, work: impl Fn(&SearchSettings) -> T) -> T {
     let folds = Folds::contiguous(rows.count(), 5).unwrap();
-    work(&Search {
+    work(&SearchSettings {
         max_degree: 6,
         scoring: Scoring::NegMeanSquaredError,
         folds: &folds,
@@ -78,7 +78,7 @@ fn networks(c: &mut Criterion) {
     });
     let pairs = Combinations { min_size: 2, max_size: 2, max_candidates: 1000, top_k: 5 };
     bench(c, "candidate_loop", &[(1_000, 10), (10_000, 20)], false, |rows| {
-        search(rows, |search| Stack::fit(rows, &pairs, &Search { settings, ..*search }).unwrap().0)
+        search(rows, |search| Stack::fit(rows, &pairs, &SearchSettings { settings, ..*search }).unwrap().0)
     });
 
     let (x, y) = data(100_000, 20);

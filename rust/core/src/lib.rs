@@ -16,42 +16,46 @@
 
 #![warn(missing_docs)]
 
-mod band;
-pub mod bezier;
-mod counting;
-mod error;
-mod features;
-mod formula;
-mod linalg;
-mod metrics;
-mod model;
-mod networks;
-mod pass;
-mod predict;
-mod pursuit;
-mod reals;
-mod regressor;
-mod remote;
-mod rows;
-mod runtime;
-mod saved;
-mod search;
-mod simd;
-mod solve;
-mod summary;
+// The floors, from the lowest. Each uses only those before it.
+mod errors;
 
-pub use error::{ColumnLabel, Error, Result};
-pub use linalg::{load_lapack, set_lapack_folder};
-pub use metrics::{Agreement, Errors, PooledErrors};
-pub use model::Model;
-pub use networks::{Candidate, Cascade, CascadeSearch, Combinations, MAX_LAYERS, Stack, StackHeldOut};
-pub use pass::{Driver, Portable, Summaries};
-pub use predict::{Notes, Output, Predict, require_result_memory};
-pub use pursuit::{Pursuit, PursuitSettings, Term};
-pub use regressor::{MAX_DEGREE, Regressor, Report, Settings, Spectrum};
+mod engine;
+
+mod expression;
+mod validation;
+
+mod models;
+
+mod export;
+mod format;
+mod remote;
+
+/// Bézier models on simplices and their products.
+pub mod bezier {
+    pub use crate::models::bezier::{
+        Bezier, BezierFit, BezierSettings, Domain, FitOptions, FoldFit, MatrixReport, Space, Status,
+        cross_validate,
+    };
+}
+
+pub use engine::linalg::{load_lapack, set_lapack_folder};
+pub use engine::pass::{Driver, Portable, Summaries};
+pub use engine::predict::{Notes, Output, Predict, require_result_memory};
+pub use engine::rows::{Column, Folds, NumberType, Rows, Table, check_weights};
+pub use engine::runtime::{Observer, Options, run};
+pub use engine::simd::instruction_set;
+pub use errors::{
+    ColumnLabel, Damage, DataError, Error, FileError, FoldError, LapackError, MemoryLimit, MemoryRequest,
+    MessageError, Overflow, ParameterError, Result, SpaceError, Unsupported,
+};
+pub use expression::{Expression, Function, Node, Operation, Step, Summand, Value};
+pub use format::{FORMAT_VERSION, Saved};
+pub use models::model::Model;
+pub use models::networks::{
+    Candidate, Cascade, CascadeSearch, Combinations, MAX_LAYERS, Stack, StackHeldOut,
+};
+pub use models::pursuit::{Pursuit, PursuitSettings, Term};
+pub use models::regressor::{MAX_DEGREE, Regressor, Report, Settings, Spectrum};
+pub use models::search::{RegressorSearch, SearchSettings};
 pub use remote::{Accumulator, Remote};
-pub use rows::{Column, Folds, Kind, Rows, SplitCollector, Table, check_weights};
-pub use runtime::{Observer, Options, run};
-pub use saved::{FORMAT_VERSION, Saved};
-pub use search::{RegressorSearch, Residuals, Scores, Scoring, Search};
-pub use simd::instruction_set;
+pub use validation::{Errors, PooledErrors, R2Summary, Residuals, Scores, Scoring, Split, SplitCollector};

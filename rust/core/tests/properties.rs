@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use eikg_core::{
     Accumulator, Cascade, CascadeSearch, Combinations, Driver, Error, Folds, Options, Predict, Pursuit,
-    PursuitSettings, Regressor, RegressorSearch, Remote, Rows, Scoring, Search, Settings, Stack, run,
+    PursuitSettings, Regressor, RegressorSearch, Remote, Rows, Scoring, SearchSettings, Settings, Stack, run,
 };
 use ndarray::{Array1, Array2, Axis, ShapeBuilder, s};
 use proptest::prelude::*;
@@ -71,7 +71,7 @@ proptest! {
         let twice: Vec<_> = splits.iter().chain(&splits).map(|(train, test)| (&train[..], &test[..])).collect();
         let held_out = |folds: Folds| {
             let settings = Settings::default();
-            let search = Search { max_degree: 3, scoring: Scoring::R2, folds: &folds, settings };
+            let search = SearchSettings { max_degree: 3, scoring: Scoring::R2, folds: &folds, settings };
             Array1::from(RegressorSearch::fit(&rows, &search).unwrap().1.unwrap())
         };
         let difference = held_out(Folds::contiguous(y.len(), count).unwrap())
@@ -111,8 +111,13 @@ fn in_batches<'a>(x: &'a Array2<f64>, y: &'a Array1<f64>) -> impl Driver + 'a {
     Remote { width: x.ncols(), targets: 1, send }
 }
 
-fn search(folds: &Folds) -> Search<'_> {
-    Search { max_degree: 3, scoring: Scoring::NegMeanSquaredError, folds, settings: Settings::default() }
+fn search(folds: &Folds) -> SearchSettings<'_> {
+    SearchSettings {
+        max_degree: 3,
+        scoring: Scoring::NegMeanSquaredError,
+        folds,
+        settings: Settings::default(),
+    }
 }
 
 const PAIRS: Combinations = Combinations { min_size: 2, max_size: 2, max_candidates: 10, top_k: 2 };

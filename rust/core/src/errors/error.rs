@@ -1,0 +1,66 @@
+//! The one error type.
+
+use super::data::{ColumnLabel, DataError, Overflow};
+use super::request::{FoldError, ParameterError, Unsupported};
+use super::space::SpaceError;
+use super::system::{FileError, LapackError, MemoryLimit, MemoryRequest, MessageError};
+
+/// The result of a fallible call.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A failure. Its message gives the cause, the place and the remedy.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[allow(missing_docs)]
+pub enum Error {
+    #[error(transparent)]
+    Parameter(#[from] ParameterError),
+    #[error(transparent)]
+    Data(#[from] DataError),
+    #[error(transparent)]
+    Folds(#[from] FoldError),
+    #[error(transparent)]
+    Space(#[from] SpaceError),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Message(#[from] MessageError),
+    #[error(transparent)]
+    Unsupported(#[from] Unsupported),
+    /// A cell of the input is NaN or infinite.
+    #[error(
+        "{input} contains NaN or infinite values: {value} at row {row}{}. \
+         Drop that row or fill in the cell.",
+        column.as_ref().map_or_else(String::new, |column| format!(", column {column}"))
+    )]
+    NonFinite {
+        /// `"X"`, `"y"` or `"sample_weight"`.
+        input: String,
+        /// The row, counted from 0.
+        row: usize,
+        /// The column, where the input has several.
+        column: Option<ColumnLabel>,
+        /// What the cell holds.
+        value: f64,
+    },
+    /// The work was refused before it began.
+    #[error("This needs about {:.3e} GB of working memory, {limit}: {request}", bytes / 1e9)]
+    Memory { bytes: f64, limit: MemoryLimit, request: MemoryRequest },
+    #[error("Overflow: {0}")]
+    Overflow(#[from] Overflow),
+    #[error("LAPACK failed: {0}")]
+    Lapack(#[from] LapackError),
+    /// The observer asked to stop.
+    #[error("the work was cancelled")]
+    Cancelled,
+}
+
+/// Returns the error unless the condition holds.
+macro_rules! ensure {
+    ($holds:expr, $error:expr $(,)?) => {
+        let holds: bool = $holds;
+        if !holds {
+            return Err($crate::Error::from($error));
+        }
+    };
+}
+pub(crate) use ensure;

@@ -1,0 +1,162 @@
+//! An expression as Python assignments that use only arithmetic, `min`, `max` and `asinh`.
+
+use std::collections::HashSet;
+
+use crate::errors::{ParameterError, Result, ensure};
+use crate::expression::{Expression, Function, Operation, Step, Value};
+
+/// Keeps lines readable, and sums within the depth that Python can compile.
+const TERMS_PER_LINE: usize = 2;
+const MAX_LINES_PER_SUM: usize = 50;
+
+/// A number with all the digits that bring it back exactly.
+fn number(value: f64) -> String {
+    format!("{value:?}")
+}
+
+/// How tightly a piece of code holds together, from the loosest.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Binding {
+    Sum,
+    Product,
+    Atom,
+}
+
+/// The code for one value.
+#[derive(Clone)]
+struct Code {
+    text: String,
+    binding: Binding,
+}
+
+impl Code {
+    fn atom(text: String) -> Self {
+        Self { text, binding: Binding::Atom }
+    }
+
+    /// The text, in brackets unless it binds at least this tightly.
+    fn at_least(&self, binding: Binding) -> String {
+        if self.binding < binding { format!("({})", self.text) } else { self.text.clone() }
+    }
+
+    fn power(&self, exponent: usize) -> String {
+        match exponent {
+            1 => self.at_least(Binding::Product),
+            _ => format!("{}**{exponent}", self.at_least(Binding::Atom)),
+        }
+    }
+
+    fn centred(&self, centre: f64) -> String {
+        match centre {
+            0.0 => self.at_least(Binding::Product),
+            ..0.0 => format!("({} + {})", self.text, number(-centre)),
+            _ => format!("({} - {})", self.text, number(centre)),
+        }
+    }
+}
+
+struct Printer<'a> {
+    inputs: HashSet<&'a str>,
+    /// The code for each value so far.
+    values: Vec<Code>,
+    text: String,
+}
+
+impl Printer<'_> {
+    /// Assigns to `name`, with underscores added until it hides no input.
+    fn assign(&mut self, name: &str, code: &Code) -> Code {
+        let mut name = name.to_owned();
+        while self.inputs.contains(&*name) {
+            name.push('_');
+        }
+        self.text += &match code.text.contains('\n') {
+            true => format!("{name} = (\n    {}\n)\n", code.text),
+            false => format!("{name} = {}\n", code.text),
+        };
+        Code::atom(name)
+    }
+
+    /// `constant + Σ coefficient * factor`. A long sum with a `name` is added up in several assignments.
+    fn sum(&mut self, name: Option<&str>, constant: f64, terms: Vec<(f64, String)>) -> Code {
+        let signed = |(value, factor): (f64, String)| {
+            let size = if value.abs() == 1.0 { String::new() } else { format!("{} * ", number(value.abs())) };
+            format!("{} {size}{factor}", if value < 0.0 { '-' } else { '+' })
+        };
+        let terms: Vec<_> = terms.into_iter().filter(|(value, _)| *value != 0.0).map(signed).collect();
+        let has_constant = constant != 0.0 || terms.is_empty();
+        let mut total =
+            Code { text: if has_constant { number(constant) } else { String::new() }, binding: Binding::Sum };
+        for (index, terms) in terms.chunks(TERMS_PER_LINE * MAX_LINES_PER_SUM).enumerate() {
+            if let Some(name) = name.filter(|_| index > 0) {
+                total.text = self.assign(name, &total).text;
+            }
+            let lines: Vec<_> = terms.chunks(TERMS_PER_LINE).map(|line| line.join(" ")).collect();
+            let sum = format!("{} {}", total.text, lines.join(if name.is_some() { "\n    " } else { " " }));
+            total.text = sum.trim_start().trim_start_matches("+ ").into();
+        }
+        total
+    }
+
+    fn code(&mut self, Step { name, operation }: &Step) -> Code {
+        let of = |value: &Value| &self.values[value.0];
+        match operation {
+            Operation::Affine { constant, summands } => {
+                let terms =
+                    summands.iter().map(|term| (term.slope, of(&term.value).centred(term.centre))).collect();
+                self.sum(name.as_deref(), *constant, terms)
+            }
+            Operation::Polynomial { value, coefficients } => {
+                let terms = coefficients
+                    .iter()
+                    .enumerate()
+                    .skip(1)
+                    .map(|(k, &coefficient)| (coefficient, of(value).power(k)))
+                    .collect();
+                self.sum(name.as_deref(), coefficients.first().copied().unwrap_or(0.0), terms)
+            }
+            Operation::Clamp { value, limits, trend } => {
+                let [mut low, mut high] = limits.map(number);
+                if let Some(trend) = trend.as_ref().map(of) {
+                    (low, high) =
+                        (format!("min({low}, {})", trend.text), format!("max({high}, {})", trend.text));
+                }
+                Code::atom(format!("min(max({}, {low}), {high})", of(value).text))
+            }
+            Operation::Unary { function: Function::Asinh, value } => {
+                Code::atom(format!("asinh({})", of(value).text))
+            }
+            Operation::Unary { function: Function::Squash, value } => {
+                let s = of(value).at_least(Binding::Atom);
+                Code { text: format!("{s} / (1 + {s} * {s})**0.5"), binding: Binding::Product }
+            }
+            Operation::Product(factors) if factors.is_empty() => Code::atom("1".into()),
+            Operation::Product(factors) => {
+                let powers: Vec<_> =
+                    factors.iter().map(|(value, exponent)| of(value).power(*exponent)).collect();
+                Code { text: powers.join(" * "), binding: Binding::Product }
+            }
+        }
+    }
+}
+
+impl Expression {
+    /// Python assignments, of which the last gives `y`. `inputs` names the features, with distinct
+    /// identifiers other than `y`, `min`, `max` and `asinh`.
+    pub fn to_python(&self, inputs: &[String]) -> Result<String> {
+        let width = self.inputs().len();
+        ensure!(inputs.len() == width, ParameterError::NameCount { found: inputs.len(), width });
+        let values = inputs.iter().cloned().map(Code::atom).collect();
+        let mut printer =
+            Printer { inputs: inputs.iter().map(String::as_str).collect(), values, text: String::new() };
+        for node in self.nodes() {
+            printer.text.extend(node.title.iter().map(|title| format!("# {title}\n")));
+            for step in &node.steps {
+                let code = printer.code(step);
+                let code = step.name.as_ref().map(|name| printer.assign(name, &code)).unwrap_or(code);
+                printer.values.push(code);
+            }
+        }
+        let outputs: Vec<_> = self.outputs().iter().map(|output| &*printer.values[output.0].text).collect();
+        Ok(format!("{}y = {}", printer.text, outputs.join(", ")))
+    }
+}

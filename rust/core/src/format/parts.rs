@@ -1,0 +1,130 @@
+//! Conversions, in both directions, of the small parts that several models have.
+
+use super::{v1, v2};
+use crate::models::bezier::{Domain, TargetBand};
+use crate::models::networks::Candidate;
+use crate::models::pursuit::Warp;
+use crate::models::regressor::{Curve, Latent, Regressor, RegressorPredictor, Report, Spectrum};
+use crate::validation::{Residuals, Scores, Scoring};
+
+/// Conversions between a stored struct and a live one whose fields have the same names and types.
+macro_rules! same_fields {
+    ($stored:path, $live:path: $($field:ident),+) => {
+        impl From<$stored> for $live {
+            fn from(stored: $stored) -> Self {
+                Self { $($field: stored.$field),+ }
+            }
+        }
+
+        impl From<&$live> for $stored {
+            fn from(live: &$live) -> Self {
+                Self { $($field: Clone::clone(&live.$field)),+ }
+            }
+        }
+    };
+}
+
+same_fields!(v1::Latent, Latent: offset, terms);
+same_fields!(v1::Domain, Domain: bounds, in_simplex);
+same_fields!(v1::Warp, Warp: column, centre, slope, bend);
+same_fields!(v2::Band, TargetBand: limits, intercept, slopes);
+
+/// Converts every item of a list.
+pub fn each<A, B: From<A>>(items: impl IntoIterator<Item = A>) -> Vec<B> {
+    items.into_iter().map(B::from).collect()
+}
+
+impl From<&RegressorPredictor> for v1::Predictor {
+    fn from(RegressorPredictor { latent, curve }: &RegressorPredictor) -> Self {
+        let Curve { centre, unit, ref coefficients, slope, band, .. } = *curve;
+        Self {
+            latent: latent.into(),
+            curve: v1::Curve { centre, unit, coefficients: coefficients.clone(), slope, band },
+        }
+    }
+}
+
+impl From<(v1::Predictor, v1::Report)> for Regressor {
+    fn from((predictor, report): (v1::Predictor, v1::Report)) -> Self {
+        let v1::Curve { centre, unit, coefficients, slope, band } = predictor.curve;
+        let curve = Curve { centre, unit, coefficients, slope, band, rank: report.rank_latent };
+        let report = Report {
+            beta: report.beta,
+            intercept_1: report.intercept_1,
+            latent_mean: report.latent_mean,
+            latent_scale: report.latent_scale,
+            alpha: report.alpha,
+            intercept_2: report.intercept_2,
+            rank: report.rank,
+            rank_latent: report.rank_latent,
+            singular_values: Spectrum::known(report.singular_values),
+            singular_values_latent: Spectrum::known(report.singular_values_latent),
+        };
+        Self { predictor: RegressorPredictor { latent: predictor.latent.into(), curve }, report }
+    }
+}
+
+impl From<&Report> for v1::Report {
+    fn from(report: &Report) -> Self {
+        Self {
+            beta: report.beta.clone(),
+            intercept_1: report.intercept_1,
+            latent_mean: report.latent_mean,
+            latent_scale: report.latent_scale,
+            alpha: report.alpha.clone(),
+            intercept_2: report.intercept_2,
+            rank: report.rank,
+            rank_latent: report.rank_latent,
+            singular_values: report.singular_values.values().to_vec(),
+            singular_values_latent: report.singular_values_latent.values().to_vec(),
+        }
+    }
+}
+
+impl From<v1::Scores> for Scores {
+    fn from(v1::Scores { scoring, unit, folds, losses, selected_degree }: v1::Scores) -> Self {
+        let scoring = match scoring {
+            v1::Scoring::NegMeanSquaredError => Scoring::NegMeanSquaredError,
+            v1::Scoring::NegRootMeanSquaredError => Scoring::NegRootMeanSquaredError,
+            v1::Scoring::NegMeanAbsoluteError => Scoring::NegMeanAbsoluteError,
+            v1::Scoring::R2 => Scoring::R2,
+        };
+        Self { scoring, unit, folds, losses, selected_degree }
+    }
+}
+
+impl From<&Scores> for v1::Scores {
+    fn from(&Scores { scoring, unit, folds, ref losses, selected_degree }: &Scores) -> Self {
+        let scoring = match scoring {
+            Scoring::NegMeanSquaredError => v1::Scoring::NegMeanSquaredError,
+            Scoring::NegRootMeanSquaredError => v1::Scoring::NegRootMeanSquaredError,
+            Scoring::NegMeanAbsoluteError => v1::Scoring::NegMeanAbsoluteError,
+            Scoring::R2 => v1::Scoring::R2,
+        };
+        Self { scoring, unit, folds, losses: losses.clone(), selected_degree }
+    }
+}
+
+impl From<v1::Candidate> for Candidate {
+    fn from(v1::Candidate { combination, degree, losses }: v1::Candidate) -> Self {
+        Self { combination: combination.into(), degree, losses }
+    }
+}
+
+impl From<&Candidate> for v1::Candidate {
+    fn from(Candidate { combination, degree, losses }: &Candidate) -> Self {
+        Self { combination: combination.to_vec(), degree: *degree, losses: losses.clone() }
+    }
+}
+
+impl From<v2::Intervals> for Residuals {
+    fn from(intervals: v2::Intervals) -> Self {
+        Self::from_quantiles(intervals.quantiles)
+    }
+}
+
+impl From<&Residuals> for v2::Intervals {
+    fn from(residuals: &Residuals) -> Self {
+        Self { quantiles: residuals.quantiles().to_vec() }
+    }
+}

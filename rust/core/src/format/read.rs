@@ -1,0 +1,140 @@
+//! From the structs of the newest file version to a live model. `None` means that the parts disagree.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::parts::each;
+use super::{v1, v2};
+use crate::models::bezier::{Bezier, Domain, Space, TargetBand};
+use crate::models::model::Model;
+use crate::models::networks::{Cascade, CascadeSearch, Stack, StackPredictor};
+use crate::models::pursuit::{Pursuit, Term};
+use crate::models::regressor::{Layers, Regressor};
+use crate::models::search::RegressorSearch;
+
+/// The pairs of two lists, if they have one length.
+fn paired<A, B>(left: Vec<A>, right: Vec<B>) -> Option<impl Iterator<Item = (A, B)>> {
+    (left.len() == right.len()).then(|| left.into_iter().zip(right))
+}
+
+fn search(predictor: v1::Predictor, evidence: v2::Search, intervals: v2::Intervals) -> RegressorSearch {
+    RegressorSearch {
+        regressor: (predictor, evidence.report).into(),
+        scores: evidence.scores.into(),
+        residuals: intervals.into(),
+    }
+}
+
+fn cascade(
+    multipliers: Vec<f64>,
+    layers: Vec<v1::Predictor>,
+    evidence: v2::CascadeEvidence,
+    intervals: Option<v2::Intervals>,
+) -> Option<Model> {
+    let v2::CascadeEvidence { base_scale, prediction_scales, reports, scores } = evidence;
+    let (layers, reports) = paired(layers, reports)?
+        .map(Regressor::from)
+        .map(|layer| (Arc::new(layer.predictor), layer.report))
+        .unzip();
+    let predictor = Layers { multipliers: multipliers.into(), layers };
+    let cascade = Cascade { base_scale, prediction_scales, predictor, reports, underflowed: BTreeSet::new() };
+    Some(match scores {
+        Some(scores) => Model::CascadeSearch(CascadeSearch {
+            cascade,
+            scores: each(scores),
+            residuals: intervals?.into(),
+        }),
+        None => Model::Cascade(cascade),
+    })
+}
+
+fn stack(
+    width: usize,
+    members: impl Iterator<Item = (v2::Member, (v2::Search, v2::Intervals))>,
+    second_level: RegressorSearch,
+    ranking: Vec<v1::Candidate>,
+) -> Stack {
+    let member = |(member, (evidence, intervals)): (v2::Member, _)| {
+        let search = search(member.regressor, evidence, intervals);
+        ((member.columns.into(), search.regressor.predictor.clone()), search)
+    };
+    let (members, selected) = members.map(member).unzip();
+    let predictor = StackPredictor { width, members, second_level: second_level.regressor.predictor.clone() };
+    Stack { predictor, ranking: each(ranking), selected, second_level }
+}
+
+fn bezier(v2::Bezier { space, outputs, members, domain, bands }: v2::Bezier) -> Option<Bezier> {
+    let (dimensions, degrees): (Vec<_>, Vec<_>) =
+        space.iter().map(|factor| (factor.dimension, factor.degree)).unzip();
+    let bands = bands.into_iter().map(|band| band.map(TargetBand::from)).collect();
+    Some(Bezier {
+        space: Space::new(&dimensions, &degrees).ok()?,
+        outputs,
+        members,
+        domain: domain.map(Domain::from),
+        bands,
+    })
+}
+
+fn pursuit(
+    width: usize,
+    model: v2::Pursuit,
+    evidence: v2::PursuitEvidence,
+    intervals: v2::Intervals,
+) -> Option<Pursuit> {
+    let (
+        v2::Pursuit { warps, terms, centre, unit, band },
+        v2::PursuitEvidence { members, steps, importances, reaches },
+    ) = (model, evidence);
+    let term =
+        |(v2::Term { weights, bias, coefficients }, reach)| Term { weights, bias, coefficients, reach };
+    let terms = paired(terms, reaches)?.map(term).collect();
+    Some(Pursuit {
+        width,
+        warps: each(warps),
+        terms,
+        members,
+        centre,
+        unit,
+        band,
+        importances,
+        steps,
+        residuals: intervals.into(),
+    })
+}
+
+/// The live model, if it is whole, so that using it cannot panic.
+pub fn read_model(
+    inputs: &v2::Inputs,
+    v2::Predictor { model, intervals }: v2::Predictor,
+    evidence: v2::Evidence,
+) -> Option<Model> {
+    let width = inputs.width;
+    let model = match (model, evidence) {
+        (v2::Model::Regressor(predictor), v2::Evidence::Regressor { report, scores }) => match scores {
+            Some(scores) => {
+                Model::RegressorSearch(search(predictor, v2::Search { report, scores }, intervals?))
+            }
+            None => Model::Regressor((predictor, report).into()),
+        },
+        (v2::Model::Cascade { multipliers, layers }, v2::Evidence::Cascade(evidence)) => {
+            cascade(multipliers, layers, evidence, intervals)?
+        }
+        (
+            v2::Model::Stack { members, second_level: last },
+            v2::Evidence::Stack { ranking, members: searches, second_level },
+        ) => Model::Stack(stack(
+            width,
+            paired(members, searches)?,
+            search(last, second_level, intervals?),
+            ranking,
+        )),
+        (v2::Model::Bezier(model), v2::Evidence::None) => Model::Bezier(bezier(model)?),
+        (v2::Model::Pursuit(model), v2::Evidence::Pursuit(evidence)) => {
+            Model::Pursuit(pursuit(width, model, evidence, intervals?)?)
+        }
+        _ => return None,
+    };
+    let names_fit = inputs.names.as_ref().is_none_or(|names| names.len() == width);
+    (model.is_consistent() && model.predictor().width() == width && names_fit).then_some(model)
+}

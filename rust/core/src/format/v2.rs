@@ -1,0 +1,115 @@
+//! Version 2 of the file format, which holds inputs, predictor and evidence apart. Nothing here may use
+//! a type of the models. Parts that did not change are those of version 1.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::v1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Content {
+    pub estimator: String,
+    pub parameters: Map<String, Value>,
+    pub inputs: Inputs,
+    pub predictor: Predictor,
+    pub evidence: Evidence,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Inputs {
+    pub width: usize,
+    pub names: Option<Vec<String>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Predictor {
+    pub model: Model,
+    pub intervals: Option<Intervals>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Intervals {
+    pub quantiles: Vec<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Model {
+    Regressor(v1::Predictor),
+    Cascade { multipliers: Vec<f64>, layers: Vec<v1::Predictor> },
+    Stack { members: Vec<Member>, second_level: v1::Predictor },
+    Bezier(Bezier),
+    Pursuit(Pursuit),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Member {
+    pub columns: Vec<usize>,
+    pub regressor: v1::Predictor,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Bezier {
+    pub space: Vec<v1::Simplex>,
+    pub outputs: usize,
+    pub members: Vec<Vec<f64>>,
+    pub domain: Option<v1::Domain>,
+    pub bands: Vec<Option<Band>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Band {
+    pub limits: [f64; 2],
+    pub intercept: f64,
+    pub slopes: Vec<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Pursuit {
+    pub warps: Vec<v1::Warp>,
+    pub terms: Vec<Term>,
+    pub centre: f64,
+    pub unit: f64,
+    pub band: Option<[f64; 2]>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Term {
+    pub weights: Vec<f64>,
+    pub bias: f64,
+    pub coefficients: Vec<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant)]
+pub enum Evidence {
+    None,
+    Regressor { report: v1::Report, scores: Option<v1::Scores> },
+    Cascade(CascadeEvidence),
+    Stack { ranking: Vec<v1::Candidate>, members: Vec<(Search, Intervals)>, second_level: Search },
+    Pursuit(PursuitEvidence),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CascadeEvidence {
+    pub base_scale: Vec<f64>,
+    pub prediction_scales: Vec<f64>,
+    pub reports: Vec<v1::Report>,
+    pub scores: Option<Vec<v1::Scores>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Search {
+    pub report: v1::Report,
+    pub scores: v1::Scores,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PursuitEvidence {
+    pub members: usize,
+    pub steps: usize,
+    pub importances: Vec<f64>,
+    pub reaches: Vec<[f64; 2]>,
+}

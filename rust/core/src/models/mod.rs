@@ -1,0 +1,9 @@
+//! The models: how each is fitted, and how it predicts.
+
+pub mod band;
+pub mod bezier;
+pub mod model;
+pub mod networks;
+pub mod pursuit;
+pub mod regressor;
+pub mod search;

@@ -1,0 +1,112 @@
+//! Any fitted model, as one value.
+
+use crate::engine::predict::Predict;
+use crate::engine::rows::Table;
+use crate::errors::{Error, Result, Unsupported};
+use crate::expression::{Expression, Lower};
+use crate::models::bezier::Bezier;
+use crate::models::networks::{Cascade, CascadeSearch, Stack};
+use crate::models::pursuit::Pursuit;
+use crate::models::regressor::{Forward, Regressor, run_forward};
+use crate::models::search::RegressorSearch;
+use crate::validation::{Residuals, Scores};
+
+/// A fitted model of any kind.
+#[derive(Debug, Clone)]
+#[allow(missing_docs, clippy::large_enum_variant)]
+pub enum Model {
+    Regressor(Regressor),
+    RegressorSearch(RegressorSearch),
+    Cascade(Cascade),
+    CascadeSearch(CascadeSearch),
+    Stack(Stack),
+    Bezier(Bezier),
+    Pursuit(Pursuit),
+}
+
+impl Model {
+    /// The part that predicts.
+    pub fn predictor(&self) -> &dyn Predict {
+        match self {
+            Self::Cascade(cascade) | Self::CascadeSearch(CascadeSearch { cascade, .. }) => cascade,
+            Self::Stack(stack) => stack,
+            Self::Bezier(bezier) => bezier,
+            Self::Pursuit(pursuit) => pursuit,
+            Self::Regressor(regressor) | Self::RegressorSearch(RegressorSearch { regressor, .. }) => {
+                regressor
+            }
+        }
+    }
+
+    /// What the model computes, as data.
+    pub fn expression(&self) -> Result<Expression> {
+        let predictor: &dyn Lower = match self {
+            Self::Regressor(regressor) | Self::RegressorSearch(RegressorSearch { regressor, .. }) => {
+                &regressor.predictor
+            }
+            Self::Cascade(cascade) | Self::CascadeSearch(CascadeSearch { cascade, .. }) => cascade,
+            Self::Stack(stack) => &stack.predictor,
+            Self::Bezier(bezier) => bezier,
+            Self::Pursuit(pursuit) => pursuit,
+        };
+        Expression::new(self.predictor().width(), predictor)
+    }
+
+    /// The held-out errors, for a model that has them.
+    pub fn residuals(&self) -> Option<&Residuals> {
+        match self {
+            Self::Regressor(_) | Self::Cascade(_) | Self::Bezier(_) => None,
+            Self::Pursuit(pursuit) => Some(&pursuit.residuals),
+            Self::RegressorSearch(search) => Some(&search.residuals),
+            Self::CascadeSearch(search) => Some(&search.residuals),
+            Self::Stack(stack) => Some(&stack.second_level.residuals),
+        }
+    }
+
+    /// The scores of its first degree search, for a model that made one.
+    pub fn scores(&self) -> Option<&Scores> {
+        match self {
+            Self::Regressor(_) | Self::Cascade(_) | Self::Bezier(_) | Self::Pursuit(_) => None,
+            Self::RegressorSearch(search) => Some(&search.scores),
+            Self::CascadeSearch(search) => search.scores.first(),
+            Self::Stack(stack) => stack.selected.first().map(|search| &search.scores),
+        }
+    }
+
+    fn with_one_latent(&self) -> Result<&dyn Forward> {
+        match self {
+            Self::Regressor(regressor) | Self::RegressorSearch(RegressorSearch { regressor, .. }) => {
+                Ok(regressor)
+            }
+            Self::Cascade(cascade) | Self::CascadeSearch(CascadeSearch { cascade, .. }) => Ok(cascade),
+            Self::Stack(stack) => Ok(&stack.predictor),
+            _ => Err(Error::from(Unsupported::NoSingleLatent)),
+        }
+    }
+
+    /// Each row's standardised latent in the last regressor.
+    pub fn latent(&self, x: &Table) -> Result<Vec<f64>> {
+        let mut out = vec![0.0; x.rows()];
+        run_forward(self.with_one_latent()?, x, out.as_mut_slice().into(), |row_values| row_values.latent)?;
+        Ok(out)
+    }
+
+    /// The last regressor's prediction at these values of its latent.
+    pub fn curve(&self, latent: &[f64]) -> Result<Vec<f64>> {
+        let curve = self.with_one_latent()?.last_curve();
+        Ok(latent.iter().map(|&u| curve.evaluate(pulp::Scalar::new(), [u], None).bounded[0]).collect())
+    }
+
+    /// Whether the sizes of its parts agree, so that using it cannot panic.
+    pub(crate) fn is_consistent(&self) -> bool {
+        match self {
+            Self::Regressor(regressor) => regressor.is_consistent(),
+            Self::RegressorSearch(search) => search.is_consistent(),
+            Self::Cascade(cascade) => cascade.is_consistent(),
+            Self::CascadeSearch(search) => search.is_consistent(),
+            Self::Stack(stack) => stack.is_consistent(),
+            Self::Bezier(bezier) => bezier.is_consistent(),
+            Self::Pursuit(pursuit) => pursuit.is_consistent(),
+        }
+    }
+}

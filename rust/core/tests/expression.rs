@@ -1,0 +1,85 @@
+//! Every tuned `predict` agrees with the interpreter of its model's expression.
+
+use eikg_core::bezier::{Bezier, BezierSettings, Space};
+use eikg_core::{
+    Cascade, CascadeSearch, Combinations, Folds, Model, Pursuit, PursuitSettings, Regressor, RegressorSearch,
+    Rows, Saved, Scoring, SearchSettings, Settings, Stack,
+};
+use ndarray::{Array1, Array2, Axis};
+
+fn models(x: &Array2<f64>, y: &Array1<f64>, bounded: bool) -> Vec<Model> {
+    let (rows, folds) = (Rows::new(x.view(), y.view()).unwrap(), Folds::contiguous(y.len(), 4).unwrap());
+    let settings = Settings { bounded, ..Settings::default() };
+    let search = SearchSettings { max_degree: 4, scoring: Scoring::R2, folds: &folds, settings };
+    let pairs = Combinations { min_size: 2, max_size: 2, max_candidates: 9, top_k: 2 };
+    let two_targets = ndarray::stack![Axis(1), *y, y.mapv(f64::sin)];
+    let bezier = |in_simplex, space: Space| {
+        let settings = BezierSettings {
+            bounds: Some(vec![[-9.0, 40.0]; 3]),
+            in_simplex,
+            ridge: 0.0,
+            smoothness: 0.0,
+            bounded,
+        };
+        Model::Bezier(
+            Bezier::fit(&Rows::new(x.view(), two_targets.view()).unwrap(), &space, &settings).unwrap(),
+        )
+    };
+    vec![
+        Model::Regressor(Regressor::fit(&rows, 5, &settings).unwrap()),
+        Model::RegressorSearch(RegressorSearch::fit(&rows, &search).unwrap().0),
+        Model::Cascade(Cascade::fit(&rows, &[2, 1, 2], &settings).unwrap()),
+        Model::CascadeSearch(CascadeSearch::fit(&rows, 2, &search).unwrap()),
+        Model::Stack(Stack::fit(&rows, &pairs, &search).unwrap().0),
+        Model::Pursuit(
+            Pursuit::fit(&rows, &PursuitSettings { members: 2, bounded, ..Default::default() }).unwrap(),
+        ),
+        bezier(true, Space::new(&[3], &[2]).unwrap()),
+        bezier(false, Space::new(&[1, 1, 1], &[2, 0, 1]).unwrap()),
+    ]
+}
+
+fn assert_agree(model: &Model, x: &Array2<f64>) {
+    let (expression, predicted) =
+        (model.expression().unwrap(), model.predictor().predict(&x.view().into()).unwrap());
+    let interpreted: Vec<_> =
+        x.rows().into_iter().flat_map(|row| expression.evaluate(&row.to_vec())).collect();
+    assert_eq!(predicted.len(), interpreted.len());
+    for (tuned, plain) in predicted.iter().zip(interpreted) {
+        assert!((tuned - plain).abs() <= 1e-9 * (1.0 + plain.abs()), "{tuned} against {plain} in {model:?}");
+    }
+}
+
+#[test]
+fn fitted_models_agree_near_and_far_from_their_data() {
+    for seed in 1..4 {
+        let wave = |i: usize, j: usize| ((i * i * (j + seed)) as f64).sin();
+        let x = Array2::from_shape_fn(
+            (203, 3),
+            |(i, j)| if j == 0 { (3.0 * wave(i, j)).exp() } else { wave(i, j) },
+        );
+        let y = Array1::from_shape_fn(203, |i| {
+            (wave(i, 0) + wave(i, 1)).exp() + wave(i, 2).powi(2) + 0.3 * wave(i, 9)
+        });
+        for model in [true, false].into_iter().flat_map(|bounded| models(&x, &y, bounded)) {
+            for distance in [1.0, -3.0, 30.0] {
+                assert_agree(&model, &(&x * distance));
+            }
+            if matches!(model, Model::Pursuit(_) | Model::Bezier(_)) {
+                assert_agree(&model, &(&x * 1e200));
+            }
+        }
+    }
+}
+
+#[test]
+fn saved_models_of_every_version_agree() {
+    let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures");
+    let read = |name: &str| std::fs::read_to_string(format!("{fixtures}/{name}.json")).unwrap();
+    let cases: serde_json::Map<_, _> = serde_json::from_str(&read("predictions")).unwrap();
+    for (name, case) in cases {
+        let rows: Vec<Vec<f64>> = serde_json::from_value(case["rows"].clone()).unwrap();
+        let x = Array2::from_shape_vec((rows.len(), rows[0].len()), rows.concat()).unwrap();
+        assert_agree(&Saved::from_json(&read(&name)).unwrap().model, &x);
+    }
+}

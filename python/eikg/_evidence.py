@@ -1,4 +1,7 @@
-"""The results of cross-validation and degree search, as objects, tables and records."""
+"""The results of cross-validation and degree search, as objects, tables and records.
+
+Pickles of these classes name this module, so it must keep its path.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from ._data import Array
+from ._reading.containers import Array
 from .bezier import BezierSpace, FitResult
 
 

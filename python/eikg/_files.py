@@ -1,15 +1,22 @@
-"""Replaces a file in one step where it can, so that a reader sees the old one or the new, never a part."""
+"""Writes a model's text to a path or to a file object.
+
+A path's file is replaced in one step where it can be, so a reader sees the old one or the new, never a part.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import errno
+import io
+import json
 import os
+import re
 import shutil
 import stat
 import sys
 import uuid
 from pathlib import Path
+from typing import IO, Any
 
 
 def _take_over(temporary: Path, old: os.stat_result) -> bool:
@@ -59,3 +66,25 @@ def replace_text(path: str | os.PathLike[str], text: str) -> None:
     except OSError as error:
         message = f"Cannot save to {given}: {error.strerror or error}."
         raise (OSError(error.errno, message) if error.errno else OSError(message)) from None
+
+
+def write_json(file: IO[Any], text: str) -> None:
+    """Write at the position of a text or binary file object, which stays open."""
+    try:
+        # Wrappers such as tempfile's do not show their mode in their class, so we ask the file itself.
+        file.write("")
+    except TypeError:
+        content = text.encode()
+        while content:
+            written = file.write(content)
+            # Only an unbuffered file may take less than it is given.
+            if not isinstance(file, io.RawIOBase):
+                break
+            if not written:
+                raise BlockingIOError(
+                    errno.EAGAIN, "Cannot save: the file takes no more. Use a blocking one."
+                ) from None
+            content = content[written:]
+    else:
+        # With JSON's escapes the text is ASCII, so the file's encoding cannot spoil a column's name.
+        file.write(re.sub(r"[^\x00-\x7f]+", lambda found: json.dumps(found[0])[1:-1], text))

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._data import NO_CONTEXT, Array, paired, read_weights
-from ._scores import r2_of
+from ._estimator.scores import r2_of, summarise_r2
+from ._reading.containers import Array
+from ._reading.pairing import paired
+from ._reading.tables import read_weights
 from .validation import _finite_column
 
 __all__ = ["mean_squared_error", "r2_score"]
@@ -32,14 +34,25 @@ def _read(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[Array, Array, A
 
 
 def mean_squared_error(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
-    """The weighted mean of (y_true - y_pred)²."""
-    return _core.errors(*_read(y_true, y_pred, sample_weight))[0]
+    """The weighted mean of (y_true - y_pred)².
+
+    >>> from eikg.metrics import mean_squared_error
+    >>> mean_squared_error([1, 2], [1, 4])
+    2.0
+    >>> mean_squared_error([1, 2], [1, 4], sample_weight=[3, 1])
+    1.0
+    """
+    return _core.errors(*_read(y_true, y_pred, sample_weight)).mse
 
 
 def r2_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
     """The coefficient of determination. A constant target gives 1 if predicted exactly, otherwise 0.
 
     It is NaN, with a warning, where fewer than two rows have a positive weight.
+
+    >>> from eikg.metrics import r2_score
+    >>> round(r2_score([1, 2, 3], [1, 2, 4]), 6)
+    0.5
     """
     truth, predicted, weights = _read(y_true, y_pred, sample_weight)
-    return r2_of(_core.Agreement.measure((predicted, truth, weights), NO_CONTEXT))
+    return r2_of(summarise_r2([predicted], [truth], weights))

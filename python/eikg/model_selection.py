@@ -16,15 +16,17 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _core
-from . import _parameters as check
-from ._data import NO_CONTEXT, Array
+from ._context import core_context
+from ._drivers.folds import KFold, Split, describe_splitter, read_splits
+from ._estimator.parameters import check_degree, check_layers, layer_degrees
 from ._evidence import CVResult, DegreeCandidate, DegreeSearchResult, FoldResult
-from ._folds import KFold, Split, describe_splitter, read_splits
+from ._reading import check
+from ._reading.containers import Array
 from .bezier import BezierSpace, DenseLeastSquares, FitResult, FixedControls, QuadraticPenalty, Samples
 from .bezier._fit import DENSE, NO_PENALTY, options, result_of
 from .bezier._models import require_type
@@ -42,9 +44,14 @@ __all__ = [
 ]
 
 Template = BezierSpace | EIKGPolynomialRegressor | DeepPolyNetwork
-# A fold's fit, and its held-out mse, mae and weight.
-_Scored = tuple[FitResult, tuple[float, float, float]]
 _FIVE_FOLDS = KFold()
+
+
+class _Scored(NamedTuple):
+    """A fold's fit, and its errors on the rows that it did not see."""
+
+    result: FitResult
+    errors: _core.Errors
 
 
 def _split(cv: Any, samples: Samples) -> list[Split]:
@@ -59,11 +66,13 @@ def _unfitted(estimator: Any, **changes: Any) -> Any:
     return type(estimator)(**(estimator.get_params(deep=False) | changes))
 
 
-def _errors(estimator: Any, samples: Samples, rows: Array) -> tuple[float, float, float]:
+def _errors(estimator: Any, samples: Samples, rows: Array) -> _core.Errors:
     rows = rows[samples.weights[rows] > 0]
     try:
         # Through the core, since a bounded value is no cause for a warning while scoring.
-        predicted = estimator._require_fit().model.predict(samples.points.parameters[rows], NO_CONTEXT)[0]
+        predicted = (
+            estimator._require_fit().model.predict(samples.points.parameters[rows], core_context()).values
+        )
     except FloatingPointError:
         predicted = np.full(len(rows), math.inf)
     return _core.errors(samples.values[rows, 0], predicted, samples.weights[rows])
@@ -77,12 +86,13 @@ def _score_estimator(template: Any, samples: Samples, train: Array, test: Array)
         failed = FitResult(
             estimator, "numerical_failure", str(error), {"data_loss": math.inf, "data_mse": math.inf}, None
         )
-        return failed._announced(), (math.inf, math.inf, float(samples.weights[test].sum()))
-    loss = _errors(estimator, samples, train)[0]
+        errors = _core.Errors(mse=math.inf, mae=math.inf, weight=float(samples.weights[test].sum()))
+        return _Scored(failed._announced(), errors)
+    loss = _errors(estimator, samples, train).mse
     result = FitResult(
         estimator, "solved", "The estimator was fitted.", {"data_loss": loss, "data_mse": loss}, None
     )
-    return result, _errors(estimator, samples, test)
+    return _Scored(result, _errors(estimator, samples, test))
 
 
 def _validate(
@@ -102,7 +112,7 @@ def _validate(
             [space._native for space in templates], samples._arrays(), splits, chosen
         )
         scored = [
-            [(result_of(space, fit), errors) for fit, errors in folds]
+            [_Scored(result_of(space, fold.fit), fold.errors) for fold in folds]
             for space, folds in zip(templates, outcomes)
         ]
     else:
@@ -123,16 +133,23 @@ def _validate(
         "n_samples": len(samples),
         "penalty": asdict(penalty),
         "solver": asdict(solver),
-        "fixed": {str(row): vector.tolist() for row, vector in chosen[-1].items()},
+        "fixed": {str(row): vector.tolist() for row, vector in chosen["fixed"].items()},
     }
 
     def validation(folds: list[_Scored]) -> CVResult:
-        pooled = _core.pooled_errors([(mse, weight) for _, (mse, _, weight) in folds])
+        pooled = _core.pooled_errors([fold.errors for fold in folds])
         results = (
-            FoldResult(train.view(np.intp), test.view(np.intp), result, weight, {"mse": mse, "mae": mae})
-            for (train, test), (result, (mse, mae, weight)) in zip(splits, folds)
+            FoldResult(
+                train.view(np.intp),
+                test.view(np.intp),
+                result,
+                errors.weight,
+                {"mse": errors.mse, "mae": errors.mae},
+            )
+            for (train, test), (result, errors) in zip(splits, folds)
         )
-        return CVResult(tuple(results), dict(zip(("mean_mse", "std_mse", "pooled_mse"), pooled)), settings)
+        metrics = {"mean_mse": pooled.mean_mse, "std_mse": pooled.std_mse, "pooled_mse": pooled.pooled_mse}
+        return CVResult(tuple(results), metrics, settings)
 
     return [validation(folds) for folds in scored]
 
@@ -182,9 +199,9 @@ def select_degree(
     else:
         for degree in listed:
             if isinstance(space, DeepPolyNetwork):
-                check.layer_degrees(degree, check.layers(space.get_params()["n_layers"]))
+                layer_degrees(degree, check_layers(space.get_params()["n_layers"]))
             else:
-                check.degree("degree", degree)
+                check_degree("degree", degree)
         templates = [_unfitted(space, degree=degree) for degree in listed]
     validations = _validate(templates, samples, cv, solver, penalty, None)
     plain = [tuple(map(int, degree)) if check.is_sequence(degree) else int(degree) for degree in listed]

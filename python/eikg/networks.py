@@ -10,13 +10,23 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core
-from . import _parameters as check
-from ._base import PassEstimator, SearchEstimator
-from ._data import Array, Names
-from ._fitted import Fitted, FittedAttribute
-from ._jobs import Job
-from ._parameters import Extrapolation, Regularization, Scoring, Seed
-from .regressors import EIKGPolynomialRegressor, EIKGPolynomialRegressorCV, regressor_around
+from ._drivers.job import Job
+from ._estimator.attributes import FittedAttribute
+from ._estimator.base import PassEstimator, SearchEstimator
+from ._estimator.fitted import Fitted
+from ._estimator.parameters import (
+    Extrapolation,
+    Regularization,
+    Scoring,
+    Seed,
+    check_layers,
+    layer_degrees,
+    regressor_settings,
+    search_plan,
+)
+from ._reading import check
+from ._reading.containers import Array, Names
+from .regressors import EIKGPolynomialRegressor, EIKGPolynomialRegressorCV, inner_regressor
 
 __all__ = [
     "CombinatorialPolynomialNetwork",
@@ -25,6 +35,9 @@ __all__ = [
     "PolynomialNetwork",
     "PolynomialNetworkCV",
 ]
+
+# The core counts candidates exactly up to here.
+_LARGEST_COUNT = 10**308
 
 
 class DeepPolyNetwork(PassEstimator):
@@ -88,13 +101,13 @@ class DeepPolyNetwork(PassEstimator):
     ) -> None:
         self._store(locals())
 
-    def _fit_model(self, job: Job) -> _core.Outcome:
-        degrees = check.layer_degrees(job.given["degree"], check.layers(job.given["n_layers"]))
-        return _core.fit_cascade(job.data, job.context, degrees, check.settings(job.given))
+    def _fit_model(self, job: Job) -> _core.FitOutcome:
+        degrees = layer_degrees(job.given["degree"], check_layers(job.given["n_layers"]))
+        return _core.fit_cascade(job.data, job.context, degrees, regressor_settings(job.given))
 
     def _describe(self, fitted: Fitted, wanted: str) -> dict[str, Any]:
         attributes = fitted.model.attributes()
-        attributes["layers_"] = [regressor_around(layer, fitted, None) for layer in attributes["layers_"]]
+        attributes["layers_"] = [inner_regressor(layer, fitted, None) for layer in attributes["layers_"]]
         return attributes
 
 
@@ -167,15 +180,15 @@ class DeepPolyNetworkCV(SearchEstimator):
     ) -> None:
         self._store(locals())
 
-    def _fit_model(self, job: Job) -> _core.Outcome:
+    def _fit_model(self, job: Job) -> _core.FitOutcome:
         return _core.fit_cascade_search(
-            job.data, job.context, check.layers(job.given["n_layers"]), job.search_plan()
+            job.data, job.context, check_layers(job.given["n_layers"]), search_plan(job)
         )
 
     def _describe(self, fitted: Fitted, wanted: str) -> dict[str, Any]:
         attributes = fitted.model.attributes()
         parameters = {**fitted.parameters, "degree": attributes["selected_degrees_"]}
-        attributes["estimator_"] = DeepPolyNetwork._around(
+        attributes["estimator_"] = DeepPolyNetwork._from_fitted(
             Fitted(attributes["estimator_"], parameters, fitted.names)
         )
         return attributes
@@ -256,35 +269,47 @@ class CombinatorialPolynomialNetwork(SearchEstimator):
     ) -> None:
         self._store(locals())
 
-    def _fit_model(self, job: Job) -> _core.Outcome:
+    def _fit_model(self, job: Job) -> _core.FitOutcome:
         given = job.given
-        combinations = (
-            check.integer("min_combination_size", given["min_combination_size"], 2),
-            check.integer("max_combination_size", given["max_combination_size"], 2),
-            min(check.integer("max_candidates", given["max_candidates"], 1, 10**308), sys.maxsize),
-            check.integer("top_k", given["top_k"]),
-        )
-        return _core.fit_stack(job.data, job.context, combinations, job.search_plan())
+        combinations: _core.CombinationPlan = {
+            "min_size": check.integer("min_combination_size", given["min_combination_size"], 2),
+            "max_size": check.integer("max_combination_size", given["max_combination_size"], 2),
+            "max_candidates": min(
+                check.integer("max_candidates", given["max_candidates"], 1, _LARGEST_COUNT), sys.maxsize
+            ),
+            "top_k": check.integer("top_k", given["top_k"]),
+        }
+        plan = search_plan(job)
+        if job.width == 1:
+            raise ValueError(
+                f"max_combination_size={combinations['max_size']} cannot exceed the number of features "
+                "(n_features=1). For one feature use EIKGPolynomialRegressorCV."
+            )
+        return _core.fit_stack(job.data, job.context, combinations, plan)
 
     def _describe(self, fitted: Fitted, wanted: str) -> dict[str, Any]:
         if wanted == "ranking_":
             return {wanted: fitted.model.ranking(fitted.names)}
         attributes = fitted.model.attributes()
-        if fitted.held_out:
-            attributes["oof_predictions_"] = fitted.held_out[0].reshape(-1, attributes["top_k_"])
+        if fitted.out_of_fold:
+            attributes["oof_predictions_"] = fitted.out_of_fold[0].reshape(-1, attributes["top_k_"])
 
-        def search(model: _core.Model, names: Names, held_out: Sequence[Array]) -> EIKGPolynomialRegressorCV:
-            return EIKGPolynomialRegressorCV._around(Fitted(model, fitted.parameters, names, held_out))
+        def search(
+            model: _core.Model, names: Names, out_of_fold: Sequence[Array]
+        ) -> EIKGPolynomialRegressorCV:
+            return EIKGPolynomialRegressorCV._from_fitted(
+                Fitted(model, fitted.parameters, names, out_of_fold)
+            )
 
         attributes["selected_models_"] = tuple(
             search(
                 attributes["selected_models_"][j],
                 fitted.names and tuple(fitted.names[column] for column in combination),
-                [values[j :: attributes["top_k_"]] for values in fitted.held_out[:1]],
+                [values[j :: attributes["top_k_"]] for values in fitted.out_of_fold[:1]],
             )
             for j, combination in enumerate(attributes["selected_combinations_"])
         )
-        attributes["final_estimator_"] = search(attributes["final_estimator_"], None, fitted.held_out[1:])
+        attributes["final_estimator_"] = search(attributes["final_estimator_"], None, fitted.out_of_fold[1:])
         return attributes
 
 

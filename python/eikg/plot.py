@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ._base import Estimator
-from ._data import Array, check_lengths, check_pairing
+from ._context import core_context
+from ._estimator.base import Estimator
 from ._evidence import DegreeSearchResult
+from ._reading.containers import Array
+from ._reading.pairing import check_lengths, check_pairing
 from .bezier import DenseLeastSquares, QuadraticPenalty, Samples, fit, to_barycentric
 from .validation import validate_y
 
@@ -28,6 +30,15 @@ __all__ = [
     "term_curves",
 ]
 
+# The points at which a model's curve, and each term's curve, are drawn.
+_CURVE_POINTS = 400
+_TERM_POINTS = 200
+_MAX_LEGEND_TERMS = 10
+# More points than this are drawn as an image, which keeps SVG and PDF files small.
+_MAX_VECTOR_POINTS = 5000
+# Points fade with the square root of their number, so that their density shows.
+_OPACITY_SCALE = 20
+_OPACITY_RANGE = (0.05, 0.7)
 _SCORE_LABELS = {
     "neg_mean_squared_error": "negative mean squared error",
     "neg_root_mean_squared_error": "negative root mean squared error",
@@ -51,8 +62,17 @@ def _require(model: Any, attribute: str, what: str) -> Any:
 
 
 def _points(ax: Axes, x: Array, y: Array, label: str | None = None) -> None:
-    opacity = float(np.clip(20 / np.sqrt(len(x)), 0.05, 0.7))
-    ax.plot(x, y, ".", color="C0", alpha=opacity, markeredgewidth=0, label=label, rasterized=len(x) > 5000)
+    opacity = float(np.clip(_OPACITY_SCALE / np.sqrt(len(x)), *_OPACITY_RANGE))
+    ax.plot(
+        x,
+        y,
+        ".",
+        color="C0",
+        alpha=opacity,
+        markeredgewidth=0,
+        label=label,
+        rasterized=len(x) > _MAX_VECTOR_POINTS,
+    )
 
 
 def _target(y: Any, rows: int) -> Array:
@@ -65,6 +85,15 @@ def degree_scores(model: Any, ax: Axes | None = None) -> Axes:
     """A search's mean score by degree, with each fold's score and their range.
 
     A cascade search gives a line per layer, and a combinatorial network shows its second level.
+
+    >>> import numpy as np
+    >>> from eikg import EIKGPolynomialRegressorCV, plot
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (200, 4))
+    >>> y = np.exp(X[:, 0] - X[:, 1])
+    >>> model = EIKGPolynomialRegressorCV().fit(X, y)
+    >>> ax = plot.degree_scores(model)
+    >>> ax.get_xlabel()
+    'degree'
     """
     model = getattr(model, "final_estimator_", model)
     steps = [_require(model, "cv_fold_scores_", "a fitted search, such as EIKGPolynomialRegressorCV")]
@@ -94,13 +123,23 @@ def degree_scores(model: Any, ax: Axes | None = None) -> Axes:
 
 
 def latent_curve(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
-    """The targets along the model's latent, and its polynomial. A network shows its last regressor."""
+    """The targets along the model's latent, and its polynomial. A network shows its last regressor.
+
+    >>> import numpy as np
+    >>> from eikg import EIKGPolynomialRegressor, plot
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (200, 4))
+    >>> y = np.exp(X[:, 0] - X[:, 1])
+    >>> model = EIKGPolynomialRegressor(degree=4).fit(X, y)
+    >>> ax = plot.latent_curve(model, X, y)
+    >>> ax.get_xlabel()
+    'latent t'
+    """
     _require(model, "is_fitted_", "a fitted estimator from eikg")
     fitted = model._require_fit()
     X, y = check_pairing(X, y=y)
     table, names = model._read(fitted, X)
-    latent = fitted.model.latent(table, (None, names, None))
-    target, grid = _target(y, len(latent)), np.linspace(latent.min(), latent.max(), 400)
+    latent = fitted.model.latent(table, core_context(names=names))
+    target, grid = _target(y, len(latent)), np.linspace(latent.min(), latent.max(), _CURVE_POINTS)
     ax = _axes(ax)
     _points(ax, latent, target, "data")
     ax.plot(grid, fitted.model.curve(grid), color="C1", lw=2, label="fitted curve")
@@ -110,7 +149,17 @@ def latent_curve(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
 
 
 def residuals(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
-    """The targets less their predictions, against the predictions."""
+    """The targets less their predictions, against the predictions.
+
+    >>> import numpy as np
+    >>> from eikg import EIKGPolynomialRegressor, plot
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (200, 4))
+    >>> y = np.exp(X[:, 0] - X[:, 1])
+    >>> model = EIKGPolynomialRegressor(degree=4).fit(X, y)
+    >>> ax = plot.residuals(model, X, y)
+    >>> ax.get_xlabel()
+    'prediction'
+    """
     X, y = check_pairing(X, y=y)
     predicted = model.predict(X)
     target = _target(y, len(predicted))
@@ -122,7 +171,17 @@ def residuals(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
 
 
 def ranking(model: Any, ax: Axes | None = None, *, top: int = 15) -> Axes:
-    """A combinatorial network's first `top` candidates, with their error's spread over the folds."""
+    """A combinatorial network's first `top` candidates, with their error's spread over the folds.
+
+    >>> import numpy as np
+    >>> from eikg import CombinatorialPolynomialNetwork, plot
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (200, 4))
+    >>> y = np.exp(X[:, 0] - X[:, 1])
+    >>> model = CombinatorialPolynomialNetwork(top_k=2).fit(X, y)
+    >>> ax = plot.ranking(model)
+    >>> ax.get_xlabel()
+    'mean squared error ± s.d. over folds'
+    """
     records = _require(model, "ranking_", "a fitted CombinatorialPolynomialNetwork")[:top]
     ax = _axes(ax)
     for kept, colour, label in ((True, "C1", "kept"), (False, "C0", "not kept")):
@@ -142,7 +201,20 @@ def ranking(model: Any, ax: Axes | None = None, *, top: int = 15) -> Axes:
 
 
 def degree_errors(search: DegreeSearchResult, ax: Axes | None = None) -> Axes:
-    """Each candidate of `select_degree`, with its pooled and its fold errors on a log scale."""
+    """Each candidate of `select_degree`, with its pooled and its fold errors on a log scale.
+
+    >>> import numpy as np
+    >>> from eikg import plot
+    >>> from eikg.bezier import BezierSpace, Samples, to_barycentric
+    >>> from eikg.model_selection import KFold, select_degree
+    >>> x = np.linspace(0, 1, 30)
+    >>> samples = Samples(to_barycentric(x), x**2 + 0.01 * np.cos(99 * x))
+    >>> space = BezierSpace.simplex(1, degree=1)
+    >>> search = select_degree(space, samples, degrees=[1, 2, 9], cv=KFold(seed=0))
+    >>> ax = plot.degree_errors(search)
+    >>> ax.get_xlabel()
+    'degree'
+    """
     ax = _axes(ax)
     pooled = []
     for index, candidate in enumerate(search.candidates):
@@ -167,11 +239,23 @@ def degree_curves(
     """The lowest, the selected and the highest degree on a segment, against the observations.
 
     Each curve is fitted to all of `samples`, with the search's penalty and solver.
+
+    >>> import numpy as np
+    >>> from eikg import plot
+    >>> from eikg.bezier import BezierSpace, Samples, to_barycentric
+    >>> from eikg.model_selection import KFold, select_degree
+    >>> x = np.linspace(0, 1, 30)
+    >>> samples = Samples(to_barycentric(x), x**2 + 0.01 * np.cos(99 * x))
+    >>> space = BezierSpace.simplex(1, degree=1)
+    >>> search = select_degree(space, samples, degrees=[1, 2, 9], cv=KFold(seed=0))
+    >>> ax = plot.degree_curves(search, samples)
+    >>> ax.get_xlabel()
+    'position on the segment'
     """
     spaces = [candidate.space for candidate in search.candidates if candidate.space]
     if not spaces or spaces[0].dimensions != (1,):
         raise ValueError("Curves can be drawn only for a search on a segment, BezierSpace.simplex(1, ...).")
-    settings, grid = search.candidates[0].validation.settings, np.linspace(0, 1, 400)
+    settings, grid = search.candidates[0].validation.settings, np.linspace(0, 1, _CURVE_POINTS)
     solver, penalty = DenseLeastSquares(**settings["solver"]), QuadraticPenalty(**settings["penalty"])
     spaces.sort(key=lambda space: space.n_controls)
     styles = {
@@ -194,16 +278,28 @@ def degree_curves(
 
 
 def term_curves(model: Any, ax: Axes | None = None, *, member: int = 0) -> Axes:
-    """Each term of one member of a pursuit model: its part of that member's prediction, along its latent."""
+    """Each term of one member of a pursuit model: its part of that member's prediction, along its latent.
+
+    >>> import numpy as np
+    >>> from eikg import PolynomialPursuitRegressor, plot
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (200, 4))
+    >>> y = np.exp(X[:, 0] - X[:, 1])
+    >>> model = PolynomialPursuitRegressor(n_terms=2, n_members=1).fit(X, y)
+    >>> ax = plot.term_curves(model)
+    >>> ax.get_xlabel()
+    'latent s'
+    """
     terms = _require(model, "n_terms_", "a fitted PolynomialPursuitRegressor")
     if not 0 <= member < model.n_members_:
         raise ValueError(f"member must be from 0 to {model.n_members_ - 1}, got {member}.")
-    curves = model._require_fit().model.term_curves(200)
+    curves = model._require_fit().model.term_curves(_TERM_POINTS)
     ax = _axes(ax)
     for index in range(member * terms, (member + 1) * terms):
-        latent, values = curves[index]
-        ax.plot(latent, model.n_members_ * (values - np.mean(values)), label=f"term {index + 1}")
+        values = curves[index].values
+        ax.plot(
+            curves[index].latent, model.n_members_ * (values - np.mean(values)), label=f"term {index + 1}"
+        )
     ax.set(xlabel="latent s", ylabel="contribution, about its mean")
-    if terms <= 10:
+    if terms <= _MAX_LEGEND_TERMS:
         ax.legend()
     return ax

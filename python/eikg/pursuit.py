@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from . import _core
-from . import _parameters as check
-from ._base import IntervalEstimator
-from ._data import Array, is_lazy
-from ._fitted import FittedAttribute
-from ._jobs import Job
-from ._parameters import Extrapolation, Seed
+from ._drivers.job import Job
+from ._estimator.attributes import FittedAttribute
+from ._estimator.base import IntervalEstimator
+from ._estimator.parameters import Extrapolation, Seed, is_bounded
+from ._reading import check
+from ._reading.containers import Array, is_lazy
 
 __all__ = ["PolynomialPursuitRegressor"]
 
@@ -81,18 +81,18 @@ class PolynomialPursuitRegressor(IntervalEstimator):
     ) -> None:
         self._store(locals())
 
-    def _fit_model(self, job: Job) -> _core.Outcome:
+    def _fit_model(self, job: Job) -> _core.FitOutcome:
         given = job.given
         seed = check.seed("random_state", given["random_state"])
-        plan = (
-            None if given["n_terms"] is None else check.integer("n_terms", given["n_terms"]),
-            check.integer("degree", given["degree"]),
-            check.integer("n_members", given["n_members"]),
-            check.integer("max_iter", given["max_iter"]),
-            check.non_negative("tol", given["tol"]),
-            check.machine_seed(seed),
-            check.is_bounded(given["extrapolation"]),
-        )
+        plan: _core.PursuitPlan = {
+            "terms": None if given["n_terms"] is None else check.integer("n_terms", given["n_terms"]),
+            "degree": check.integer("degree", given["degree"]),
+            "members": check.integer("n_members", given["n_members"]),
+            "max_steps": check.integer("max_iter", given["max_iter"]),
+            "tolerance": check.non_negative("tol", given["tol"]),
+            "seed": check.core_seed(seed),
+            "bounded": is_bounded(given["extrapolation"]),
+        }
         return _core.fit_pursuit(job.data, job.context, plan)
 
     def predict_gradient(self, X: Any) -> Any:

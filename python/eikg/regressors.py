@@ -8,12 +8,20 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core
-from . import _parameters as check
-from ._base import PassEstimator, SearchEstimator
-from ._data import Array
-from ._fitted import Fitted, FittedAttribute
-from ._jobs import Job
-from ._parameters import Extrapolation, Regularization, Scoring, Seed
+from ._drivers.job import Job
+from ._estimator.attributes import FittedAttribute
+from ._estimator.base import PassEstimator, SearchEstimator
+from ._estimator.fitted import Fitted
+from ._estimator.parameters import (
+    Extrapolation,
+    Regularization,
+    Scoring,
+    Seed,
+    check_degree,
+    regressor_settings,
+    search_plan,
+)
+from ._reading.containers import Array
 from ._sklearn import NotFittedError
 
 __all__ = ["EIKGPolynomialRegressor", "EIKGPolynomialRegressorCV", "NotFittedError"]
@@ -101,21 +109,21 @@ class EIKGPolynomialRegressor(PassEstimator):
     ) -> None:
         self._store(locals())
 
-    def _fit_model(self, job: Job) -> _core.Outcome:
-        degree = check.degree("degree", job.given["degree"])
-        return _core.fit_regressor(job.data, job.context, degree, check.settings(job.given))
+    def _fit_model(self, job: Job) -> _core.FitOutcome:
+        degree = check_degree("degree", job.given["degree"])
+        return _core.fit_regressor(job.data, job.context, degree, regressor_settings(job.given))
 
     def _describe(self, fitted: Fitted, wanted: str) -> dict[str, Any]:
         needs_svd = wanted.startswith(("singular_values", "condition_number"))
         return fitted.model.spectra() if needs_svd else fitted.model.attributes()
 
 
-def regressor_around(
+def inner_regressor(
     model: _core.Model, outer: Fitted, names: tuple[str, ...] | None
 ) -> EIKGPolynomialRegressor:
     """A regressor inside another estimator, as a working estimator of its own."""
     parameters = {**outer.parameters, "degree": model.attributes()["degree_"]}
-    return EIKGPolynomialRegressor._around(Fitted(model, parameters, names))
+    return EIKGPolynomialRegressor._from_fitted(Fitted(model, parameters, names))
 
 
 class EIKGPolynomialRegressorCV(SearchEstimator):
@@ -188,12 +196,12 @@ class EIKGPolynomialRegressorCV(SearchEstimator):
     ) -> None:
         self._store(locals())
 
-    def _fit_model(self, job: Job) -> _core.Outcome:
-        return _core.fit_regressor_search(job.data, job.context, job.search_plan())
+    def _fit_model(self, job: Job) -> _core.FitOutcome:
+        return _core.fit_regressor_search(job.data, job.context, search_plan(job))
 
     def _describe(self, fitted: Fitted, wanted: str) -> dict[str, Any]:
         attributes = fitted.model.attributes()
-        attributes["estimator_"] = regressor_around(attributes["estimator_"], fitted, fitted.names)
-        if fitted.held_out:
-            attributes["oof_predictions_"] = fitted.held_out[0]
+        attributes["estimator_"] = inner_regressor(attributes["estimator_"], fitted, fitted.names)
+        if fitted.out_of_fold:
+            attributes["oof_predictions_"] = fitted.out_of_fold[0]
         return attributes

@@ -7,13 +7,12 @@ import json
 import math
 import zipfile
 import zlib
-from pathlib import Path
 from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
-from .._data import Array
+from .._reading.containers import Array
 from ._models import BezierModel
 from ._space import BezierSpace
 
@@ -75,9 +74,9 @@ def _model(description: dict[str, Any], coefficients: bytes) -> BezierModel:
     return model
 
 
-def read_archive(path: Path) -> BezierModel:
+def read_archive(content: bytes) -> BezierModel:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sorted(archive.namelist()) != sorted(_LIMITS):
                 raise ValueError(f"A pytorch-bsf file has exactly the members {' and '.join(_LIMITS)}.")
             return _model(json.loads(_unpack(archive, "model.json")), _unpack(archive, "coefficients.npy"))

@@ -10,8 +10,10 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _core
-from .. import _parameters as check
-from .._data import NO_CONTEXT, Array, numeric
+from .._context import core_context
+from .._reading import check
+from .._reading.cells import numeric
+from .._reading.containers import Array
 from .._warnings import warn
 from ._models import BezierModel, require_type
 from ._samples import Samples
@@ -150,18 +152,23 @@ def options(
     require_type("penalty", penalty, QuadraticPenalty)
     if fixed is not None:
         require_type("fixed", fixed, FixedControls)
-    given = {} if fixed is None else fixed._values
-    return penalty.ridge, penalty.smoothness, solver.rcond, solver.diagnostics == "full", given
+    return {
+        "ridge": penalty.ridge,
+        "smoothness": penalty.smoothness,
+        "rcond": solver.rcond,
+        "full_diagnostics": solver.diagnostics == "full",
+        "fixed": {} if fixed is None else fixed._values,
+    }
 
 
-def result_of(space: BezierSpace, outcome: dict[str, Any]) -> FitResult:
-    system, data = MatrixDiagnostics(*outcome["system"]), MatrixDiagnostics(*outcome["data"])
-    solved, status = tuple(outcome["output_success"]), outcome["status"]
+def result_of(space: BezierSpace, report: _core.BezierReport) -> FitResult:
+    system, data = MatrixDiagnostics(**report["system"]), MatrixDiagnostics(**report["data"])
+    solved, status = tuple(report["output_success"]), report["status"]
     diagnostics = FitDiagnostics(
-        "DenseLeastSquares", *data.shape, outcome["weight_sum"], all(solved), solved, system, data
+        "DenseLeastSquares", *data.shape, report["weight_sum"], all(solved), solved, system, data
     )
-    model = BezierModel(space, outcome["controls"].reshape(-1, len(solved)))
-    return FitResult(model, status, _MESSAGES[status], outcome["metrics"], diagnostics)._announced()
+    model = BezierModel(space, report["controls"].reshape(-1, len(solved)))
+    return FitResult(model, status, _MESSAGES[status], report["metrics"], diagnostics)._announced()
 
 
 def fit(
@@ -179,4 +186,6 @@ def fit(
     """
     require_type("space", space, BezierSpace)
     require_type("samples", samples, Samples)
-    return result_of(space, space._native.fit(samples._arrays(), NO_CONTEXT, options(solver, penalty, fixed)))
+    return result_of(
+        space, space._native.fit(samples._arrays(), core_context(), options(solver, penalty, fixed))
+    )

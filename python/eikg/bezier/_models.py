@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._data import NO_CONTEXT, Array, read_matrix
+from .._context import core_context
+from .._reading.containers import Array
+from .._reading.tables import read_matrix
 from ._samples import finite_copy
 from ._space import BezierSpace
 
@@ -33,7 +35,7 @@ class Evaluable:
     def __call__(self, t: Any) -> Array:
         """The values at the barycentric points `t`, of shape (n, m)."""
         native = self._native()
-        return native.predict(read_matrix(t, "parameters"), NO_CONTEXT)[0].reshape(-1, native.outputs)
+        return native.predict(read_matrix(t, "parameters"), core_context()).values.reshape(-1, native.outputs)
 
 
 class BezierModel(Evaluable):

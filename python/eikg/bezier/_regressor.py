@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
 
 from .. import _core
-from .. import _parameters as check
-from .._base import Estimator
-from .._data import Array, check_pairing, numeric, read_features, read_matrix, read_rows, shape
-from .._fitted import Fitted, FittedAttribute
-from .._jobs import Job
-from .._parameters import Extrapolation
-from .._progress import ProgressBar
-from ..metrics import r2_score
+from .._context import core_context
+from .._drivers.job import Job
+from .._estimator.attributes import FittedAttribute
+from .._estimator.base import PassEstimator
+from .._estimator.fitted import Fitted
+from .._estimator.parameters import Extrapolation, is_bounded
+from .._reading import check
+from .._reading.cells import numeric
+from .._reading.containers import Array, shape
+from .._reading.tables import read_features, read_matrix
 from ._models import BezierModel, members_of
 from ._space import BezierSpace, Degree
 
@@ -42,20 +43,13 @@ def to_barycentric(X: Any, bounds: Any = None) -> Array:
     """
     table, names = read_features(read_matrix(X, "X", column_if_1d=True) if np.ndim(X) == 1 else X)
     rows, width = shape(table)
-    return _core.barycentric(table, _bounds(bounds, width), (None, names, None)).reshape(rows, -1)
+    return _core.barycentric(table, _bounds(bounds, width), core_context(names=names)).reshape(rows, -1)
 
 
-class _SeveralTargets(Job):
-    def __init__(
-        self, given: Mapping[str, Any], progress: ProgressBar | None, X: Any, y: Any, sample_weight: Any
-    ) -> None:
-        super().__init__(given, progress)
-        arrays, self.names = read_rows(X, y, sample_weight, several_targets=True)
-        self.data, self.width = arrays, shape(arrays[0])[1]
-
-
-class BezierRegressor(Estimator):
+class BezierRegressor(PassEstimator):
     """A Bézier model of ordinary columns, with one target or several, as a scikit-learn estimator.
+
+    `y` has shape (n,) or (n, m), whether the rows are in memory, in batches or in Dask collections.
 
     Parameters
     ----------
@@ -89,9 +83,11 @@ class BezierRegressor(Estimator):
 
     _saved_name = "BezierRegressor"
     _kind = "bezier"
+    _several_targets = True
     _bounded_message = (
-        "their rows lie outside bounds_ and were moved onto them, or the polynomial ran far outside the range "
-        'of the training targets. For the raw values, fit with wider bounds and extrapolation="polynomial".'
+        "their rows lie outside bounds_ and were moved onto them, or the polynomial ran far outside the "
+        "range of the training targets. For the raw values, fit with wider bounds and "
+        'extrapolation="polynomial".'
     )
 
     model_ = FittedAttribute[BezierModel]()
@@ -110,12 +106,7 @@ class BezierRegressor(Estimator):
     ) -> None:
         self._store(locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> BezierRegressor:
-        """Fit to `y` of shape (n,) or (n, m). If this raises, the estimator is unfitted."""
-        return self._fit(_SeveralTargets, X, y, sample_weight)
-
-    def _fit_model(self, job: Job) -> _core.Outcome:
-        assert isinstance(job, _SeveralTargets)
+    def _fit_model(self, job: Job) -> _core.FitOutcome:
         given, width = job.given, job.width
         in_simplex = check.choice("domain", given["domain"], ("simplex", "box")) == "simplex"
         space = BezierSpace.simploid([width] if in_simplex else [1] * width, degree=given["degree"])
@@ -124,7 +115,7 @@ class BezierRegressor(Estimator):
             "in_simplex": in_simplex,
             "ridge": check.non_negative("ridge", given["ridge"]),
             "smoothness": check.non_negative("smoothness", given["smoothness"]),
-            "bounded": check.is_bounded(given["extrapolation"]),
+            "bounded": is_bounded(given["extrapolation"]),
         }
         return _core.fit_bezier(job.data, job.context, space._native, plan)
 
@@ -138,17 +129,6 @@ class BezierRegressor(Estimator):
         """Shape (n,) for one target, and (n, m) for several."""
         values, outputs = super().predict(X), self._require_fit().model.outputs
         return values if outputs == 1 or values.ndim == 2 else values.reshape(-1, outputs)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², averaged over the targets."""
-        X, y, sample_weight = check_pairing(X, y=y, sample_weight=sample_weight)
-        table, predicted = read_matrix(y, "y", column_if_1d=True), self.predict(X)
-        targets, columns = table if isinstance(table, tuple) else table.T, np.atleast_2d(predicted.T)
-        if len(targets) != len(columns):
-            raise ValueError(f"y has {len(targets)} column(s), but the model has {len(columns)} output(s).")
-        return float(
-            np.mean([r2_score(*pair, sample_weight=sample_weight) for pair in zip(targets, columns)])
-        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()  # type: ignore[misc]

@@ -7,16 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._data import NO_CONTEXT, Array, Arrays, as_matrix, paired, read_column, read_matrix
+from .._context import core_context
+from .._reading.containers import Array, as_matrix
+from .._reading.pairing import paired
+from .._reading.tables import read_column, read_matrix
 
 
+# Pickles of `Samples` name this class by this module's path, so neither may move.
 class Points(NamedTuple):
     parameters: Array
 
 
 def finite_copy(values: Any, what: str, column_if_1d: bool = False) -> Array:
     table = read_matrix(values, what, column_if_1d)
-    _core.check_finite(table, what, NO_CONTEXT)
+    _core.check_finite(table, what, core_context())
     return np.array(as_matrix(table), dtype=np.float64, order="C")
 
 
@@ -60,5 +64,5 @@ class Samples:
             raise ValueError(f"indices must be row numbers below {len(self)}: {error}") from None
         return Samples(picked[0], picked[1], weights=picked[2])
 
-    def _arrays(self) -> Arrays:
-        return self.points.parameters, self.values, self.weights
+    def _arrays(self) -> _core.Arrays:
+        return {"x": self.points.parameters, "y": self.values, "weights": self.weights}

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .. import _parameters as check
-from .._data import Array, read_matrix
+from .._reading import check
+from .._reading.containers import Array
+from .._reading.tables import read_matrix
 
 Degree = int | Sequence[int]
 

@@ -51,14 +51,19 @@ pub fn table<'a>(source: &'a Bound<'_, PyAny>) -> PyResult<Table<'a>> {
     Ok(unsafe { Table::from_columns(rows.unwrap_or(0), columns) })
 }
 
-/// `(X, y, sample_weight)`.
+/// Rows in memory.
 #[derive(FromPyObject)]
-pub struct Arrays<'py>(Bound<'py, PyAny>, Bound<'py, PyAny>, Option<Bound<'py, PyAny>>);
+#[pyo3(from_item_all)]
+pub struct Arrays<'py> {
+    x: Bound<'py, PyAny>,
+    y: Bound<'py, PyAny>,
+    weights: Option<Bound<'py, PyAny>>,
+}
 
 impl Arrays<'_> {
     pub fn rows(&self) -> PyResult<Rows<'_>> {
-        let rows = Rows::new(table(&self.0)?, table(&self.1)?);
-        match &self.2 {
+        let rows = Rows::new(table(&self.x)?, table(&self.y)?);
+        match &self.weights {
             Some(weights) => {
                 let weights = table(weights)?;
                 rows.and_then(|rows| rows.weighted(weights))

@@ -12,26 +12,44 @@ use crate::arrays::{Arrays, table};
 use crate::call::{Context, exception};
 use crate::describe::dict;
 use crate::folds::Splits;
+use crate::metrics::Errors;
 use crate::model::Model;
 
 type Values<'py> = Bound<'py, PyArray1<f64>>;
-/// A fold's fit, and its `(mse, mae, weight)`.
-type Fold<'py> = (Bound<'py, PyDict>, (f64, f64, f64));
 
-/// The fields of [`FitOptions`], in order.
+/// The fields of [`FitOptions`].
 #[derive(FromPyObject)]
-pub struct Options(f64, f64, Option<f64>, bool, BTreeMap<usize, Vec<f64>>);
+#[pyo3(from_item_all)]
+pub struct BezierOptions {
+    ridge: f64,
+    smoothness: f64,
+    rcond: Option<f64>,
+    full_diagnostics: bool,
+    fixed: BTreeMap<usize, Vec<f64>>,
+}
 
-impl From<Options> for FitOptions {
-    fn from(Options(ridge, smoothness, rcond, full_diagnostics, fixed): Options) -> Self {
+impl From<BezierOptions> for FitOptions {
+    fn from(BezierOptions { ridge, smoothness, rcond, full_diagnostics, fixed }: BezierOptions) -> Self {
         Self { ridge, smoothness, rcond, full_diagnostics, fixed }
     }
 }
 
+/// A fold's fit, and its errors on the rows that it did not see.
+#[pyclass(frozen, get_all, module = "eikg._core")]
+pub struct BezierFold {
+    fit: Py<PyDict>,
+    errors: Py<Errors>,
+}
+
 fn describe(py: Python<'_>, fit: BezierFit) -> PyResult<Bound<'_, PyDict>> {
-    let report = |report: &MatrixReport| {
-        let values = report.singular_values.as_ref().map(|values| PyArray1::from_slice(py, values));
-        (report.shape, report.rank, report.rank_threshold, values, report.condition_number)
+    let report = |report: &MatrixReport| -> PyResult<_> {
+        Ok(dict!(py,
+            shape: report.shape,
+            rank: report.rank,
+            rank_threshold: report.rank_threshold,
+            singular_values: report.singular_values.as_ref().map(|values| PyArray1::from_slice(py, values)),
+            condition_number: report.condition_number,
+        ))
     };
     Ok(dict!(py,
         status: match fit.status {
@@ -48,8 +66,8 @@ fn describe(py: Python<'_>, fit: BezierFit) -> PyResult<Bound<'_, PyDict>> {
             data_mse: fit.data_loss / fit.output_success.len() as f64,
         ),
         weight_sum: fit.weight_sum,
-        system: report(&fit.system),
-        data: report(&fit.data),
+        system: report(&fit.system)?,
+        data: report(&fit.data)?,
         output_success: fit.output_success,
         controls: fit.controls.into_pyarray(py),
     ))
@@ -104,7 +122,7 @@ impl Space {
         py: Python<'py>,
         data: Arrays<'py>,
         context: Context,
-        options: Options,
+        options: BezierOptions,
     ) -> PyResult<Bound<'py, PyDict>> {
         let rows = data.rows()?;
         describe(py, context.run(py, || BezierFit::new(&self.0, &rows, &options.into()))?)
@@ -117,24 +135,25 @@ pub fn cross_validate_bezier<'py>(
     spaces: Vec<Py<Space>>,
     data: Arrays<'py>,
     splits: Splits<'py>,
-    options: Options,
-) -> PyResult<Vec<Vec<Fold<'py>>>> {
+    options: BezierOptions,
+) -> PyResult<Vec<Vec<BezierFold>>> {
     let spaces: Vec<_> = spaces.iter().map(|space| space.get().0.clone()).collect();
     let (rows, splits) = (data.rows()?, splits.slices()?);
     let results =
         Context::default().run(py, || bezier::cross_validate(&spaces, &rows, &splits, &options.into()))?;
-    let fold =
-        |bezier::FoldFit { fit, errors }| Ok((describe(py, fit)?, (errors.mse, errors.mae, errors.weight)));
+    let fold = |bezier::FoldFit { fit, errors }| {
+        Ok(BezierFold { fit: describe(py, fit)?.unbind(), errors: Py::new(py, Errors::from(errors))? })
+    };
     results.into_iter().map(|folds| folds.into_iter().map(fold).collect()).collect()
 }
 
-/// The rows of `x` as points of a product of segments, between the `given` bounds or their own.
+/// The rows of `x` as points of a product of segments, between the `bounds` given or their own.
 #[pyfunction]
 pub fn barycentric<'py>(
     x: &Bound<'py, PyAny>,
-    given: Option<Vec<[f64; 2]>>,
+    bounds: Option<Vec<[f64; 2]>>,
     context: Context,
 ) -> PyResult<Values<'py>> {
     let (py, x) = (x.py(), table(x)?);
-    Ok(context.run(py, || Domain::around(&x, given)?.points(&x))?.into_pyarray(py))
+    Ok(context.run(py, || Domain::around(&x, bounds)?.points(&x))?.into_pyarray(py))
 }

@@ -17,9 +17,16 @@ pub fn exception(error: Error) -> PyErr {
     }
 }
 
-/// `(threads, names of X's columns, progress callback)`.
+/// How one call is to run.
 #[derive(FromPyObject, Default)]
-pub struct Context(Option<usize>, Option<Py<PyAny>>, Option<Py<PyAny>>);
+#[pyo3(from_item_all)]
+pub struct Context {
+    threads: Option<usize>,
+    /// The names of X's columns, for error messages.
+    names: Option<Py<PyAny>>,
+    /// Called with the share of the work that is done.
+    progress: Option<Py<PyAny>>,
+}
 
 impl Context {
     /// Runs `work` without the GIL.
@@ -28,15 +35,15 @@ impl Context {
         py: Python<'_>,
         work: impl FnOnce() -> eikg_core::Result<T> + Send,
     ) -> PyResult<T> {
-        let Self(threads, names, progress) = self;
+        let Self { threads, names, progress } = self;
         let raised = Arc::new(OnceLock::new());
         let slot = Arc::clone(&raised);
         let observe = move |share: f64| {
-            let heard = Python::attach(|py| {
+            let reported = Python::attach(|py| {
                 py.check_signals()?;
                 progress.as_ref().map_or(Ok(()), |progress| progress.call1(py, (share,)).map(drop))
             });
-            if let Err(error) = heard {
+            if let Err(error) = reported {
                 slot.get_or_init(|| error);
                 return ControlFlow::Break(());
             }

@@ -15,30 +15,56 @@ use crate::folds::Folds;
 use crate::model::Model;
 use crate::source::{Data, Source};
 
-/// The model, its arrays of out-of-fold values, and the columns that underflowed.
-type Fitted<'py> = PyResult<(Model, Vec<Bound<'py, PyArray1<f64>>>, Vec<usize>)>;
+/// What a fit gives back.
+#[pyclass(frozen, get_all, module = "eikg._core")]
+pub struct FitOutcome {
+    model: Py<Model>,
+    /// The out-of-fold predictions of each level of a search, where the rows were in memory.
+    out_of_fold: Vec<Py<PyArray1<f64>>>,
+    /// The columns whose scaled powers underflowed.
+    underflowed: Vec<usize>,
+}
 
-/// The fields of [`eikg_core::Settings`], in order.
+/// The fields of [`eikg_core::Settings`].
 #[derive(FromPyObject)]
-pub struct Settings(f64, bool, bool, bool, bool, Option<f64>, bool);
+#[pyo3(from_item_all)]
+pub struct Settings {
+    ridge: f64,
+    fit_intercept: bool,
+    scale: bool,
+    scale_y: bool,
+    normalize_latent: bool,
+    rcond: Option<f64>,
+    bounded: bool,
+}
 
 impl From<&Settings> for eikg_core::Settings {
-    fn from(
-        &Settings(ridge, fit_intercept, scale, scale_y, normalize_latent, rcond, bounded): &Settings,
-    ) -> Self {
+    fn from(settings: &Settings) -> Self {
+        let Settings { ridge, fit_intercept, scale, scale_y, normalize_latent, rcond, bounded } = *settings;
         Self { ridge, fit_intercept, scale, scale_y, normalize_latent, rcond, bounded }
     }
 }
 
-/// `(max_degree, scoring, folds, settings)`.
+/// The fields of [`Search`].
 #[derive(FromPyObject)]
-pub struct SearchPlan(usize, String, Py<Folds>, Settings);
+#[pyo3(from_item_all)]
+pub struct SearchPlan {
+    max_degree: usize,
+    scoring: String,
+    folds: Py<Folds>,
+    settings: Settings,
+}
 
 impl SearchPlan {
     fn search(&self) -> PyResult<Search<'_>> {
-        let scoring: Scoring = serde_json::from_value(self.1.as_str().into())
+        let scoring: Scoring = serde_json::from_value(self.scoring.as_str().into())
             .map_err(|error| PyValueError::new_err(error.to_string()))?;
-        Ok(Search { max_degree: self.0, scoring, folds: &self.2.get().0, settings: (&self.3).into() })
+        Ok(Search {
+            max_degree: self.max_degree,
+            scoring,
+            folds: &self.folds.get().0,
+            settings: (&self.settings).into(),
+        })
     }
 }
 
@@ -47,8 +73,8 @@ fn fit<'py>(
     data: Data<'py>,
     context: Context,
     work: impl FnOnce(&Source) -> eikg_core::Result<(eikg_core::Model, Vec<Vec<f64>>)> + Send,
-) -> Fitted<'py> {
-    let (model, held_out) = data.drive(py, context, work)?;
+) -> PyResult<FitOutcome> {
+    let (model, out_of_fold) = data.drive(py, context, work)?;
     let underflowed = match &model {
         eikg_core::Model::Cascade(cascade)
         | eikg_core::Model::CascadeSearch(CascadeSearch { cascade, .. }) => {
@@ -56,7 +82,8 @@ fn fit<'py>(
         }
         _ => Vec::new(),
     };
-    Ok((Model(model), held_out.into_iter().map(|values| values.into_pyarray(py)).collect(), underflowed))
+    let out_of_fold = out_of_fold.into_iter().map(|values| values.into_pyarray(py).unbind()).collect();
+    Ok(FitOutcome { model: Py::new(py, Model(model))?, out_of_fold, underflowed })
 }
 
 #[pyfunction]
@@ -66,7 +93,7 @@ pub fn fit_regressor<'py>(
     context: Context,
     degree: usize,
     settings: Settings,
-) -> Fitted<'py> {
+) -> PyResult<FitOutcome> {
     fit(py, data, context, |rows| {
         Ok((eikg_core::Model::Regressor(Regressor::fit(rows, degree, &(&settings).into())?), vec![]))
     })
@@ -78,11 +105,11 @@ pub fn fit_regressor_search<'py>(
     data: Data<'py>,
     context: Context,
     plan: SearchPlan,
-) -> Fitted<'py> {
+) -> PyResult<FitOutcome> {
     let search = plan.search()?;
     fit(py, data, context, |rows| {
-        let (model, held_out) = RegressorSearch::fit(rows, &search)?;
-        Ok((eikg_core::Model::RegressorSearch(model), Vec::from_iter(held_out)))
+        let (model, out_of_fold) = RegressorSearch::fit(rows, &search)?;
+        Ok((eikg_core::Model::RegressorSearch(model), Vec::from_iter(out_of_fold)))
     })
 }
 
@@ -93,7 +120,7 @@ pub fn fit_cascade<'py>(
     context: Context,
     degrees: Vec<usize>,
     settings: Settings,
-) -> Fitted<'py> {
+) -> PyResult<FitOutcome> {
     fit(py, data, context, |rows| {
         Ok((eikg_core::Model::Cascade(Cascade::fit(rows, &degrees, &(&settings).into())?), vec![]))
     })
@@ -106,11 +133,21 @@ pub fn fit_cascade_search<'py>(
     context: Context,
     layers: usize,
     plan: SearchPlan,
-) -> Fitted<'py> {
+) -> PyResult<FitOutcome> {
     let search = plan.search()?;
     fit(py, data, context, |rows| {
         Ok((eikg_core::Model::CascadeSearch(CascadeSearch::fit(rows, layers, &search)?), vec![]))
     })
+}
+
+/// The fields of [`Combinations`].
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct CombinationPlan {
+    min_size: usize,
+    max_size: usize,
+    max_candidates: usize,
+    top_k: usize,
 }
 
 #[pyfunction]
@@ -118,23 +155,33 @@ pub fn fit_stack<'py>(
     py: Python<'py>,
     data: Data<'py>,
     context: Context,
-    combinations: [usize; 4],
+    combinations: CombinationPlan,
     plan: SearchPlan,
-) -> Fitted<'py> {
-    let ([min_size, max_size, max_candidates, top_k], search) = (combinations, plan.search()?);
+) -> PyResult<FitOutcome> {
+    let CombinationPlan { min_size, max_size, max_candidates, top_k } = combinations;
+    let search = plan.search()?;
     fit(py, data, context, |rows| {
-        let (model, held_out) =
+        let (model, out_of_fold) =
             Stack::fit(rows, &Combinations { min_size, max_size, max_candidates, top_k }, &search)?;
         Ok((
             eikg_core::Model::Stack(model),
-            held_out.map_or(vec![], |values| vec![values.first_level, values.second_level]),
+            out_of_fold.map_or(vec![], |values| vec![values.first_level, values.second_level]),
         ))
     })
 }
 
-/// The fields of [`PursuitSettings`], in order.
+/// The fields of [`PursuitSettings`].
 #[derive(FromPyObject)]
-pub struct PursuitPlan(Option<usize>, usize, usize, usize, f64, u64, bool);
+#[pyo3(from_item_all)]
+pub struct PursuitPlan {
+    terms: Option<usize>,
+    degree: usize,
+    members: usize,
+    max_steps: usize,
+    tolerance: f64,
+    seed: u64,
+    bounded: bool,
+}
 
 #[pyfunction]
 pub fn fit_pursuit<'py>(
@@ -142,12 +189,13 @@ pub fn fit_pursuit<'py>(
     data: Data<'py>,
     context: Context,
     plan: PursuitPlan,
-) -> Fitted<'py> {
-    let PursuitPlan(terms, degree, members, max_steps, tolerance, seed, bounded) = plan;
+) -> PyResult<FitOutcome> {
+    let PursuitPlan { terms, degree, members, max_steps, tolerance, seed, bounded } = plan;
     let settings = PursuitSettings { terms, degree, members, max_steps, tolerance, seed, bounded };
     fit(py, data, context, |rows| Ok((eikg_core::Model::Pursuit(Pursuit::fit(rows, &settings)?), vec![])))
 }
 
+/// The fields of [`BezierSettings`].
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct BezierPlan {
@@ -165,7 +213,7 @@ pub fn fit_bezier<'py>(
     context: Context,
     space: &Space,
     plan: BezierPlan,
-) -> Fitted<'py> {
+) -> PyResult<FitOutcome> {
     let BezierPlan { bounds, in_simplex, ridge, smoothness, bounded } = plan;
     let settings = BezierSettings { bounds, in_simplex, ridge, smoothness, bounded };
     fit(py, data, context, |rows| {

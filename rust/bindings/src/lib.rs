@@ -1,5 +1,8 @@
 //! The extension module `eikg._core`: it borrows arrays, releases the GIL, calls the core and turns
 //! its errors into exceptions.
+//!
+//! Every value that crosses has named fields. Python passes dicts, which `_core.pyi` types, because
+//! a dict with interned keys is quicker to build and read than a call with keywords.
 
 mod allocator;
 mod arrays;
@@ -17,18 +20,18 @@ mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::bezier::{Space, barycentric, cross_validate_bezier};
+    use crate::bezier::{BezierFold, Space, barycentric, cross_validate_bezier};
     #[pymodule_export]
     use crate::fit::{
-        fit_bezier, fit_cascade, fit_cascade_search, fit_pursuit, fit_regressor, fit_regressor_search,
-        fit_stack,
+        FitOutcome, fit_bezier, fit_cascade, fit_cascade_search, fit_pursuit, fit_regressor,
+        fit_regressor_search, fit_stack,
     };
     #[pymodule_export]
     use crate::folds::{Folds, SplitCollector};
     #[pymodule_export]
-    use crate::metrics::{Agreement, check_weights, errors, pooled_errors};
+    use crate::metrics::{Errors, PooledErrors, R2Summary, check_weights, errors, pooled_errors};
     #[pymodule_export]
-    use crate::model::Model;
+    use crate::model::{Model, Prediction, SavedModel, TermCurve};
     #[pymodule_export]
     use crate::source::Accumulator;
 
@@ -56,6 +59,8 @@ mod _core {
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("MAX_DEGREE", eikg_core::MAX_DEGREE)?;
+        module.add("MAX_LAYERS", eikg_core::MAX_LAYERS)?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 }

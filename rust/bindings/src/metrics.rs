@@ -1,6 +1,5 @@
 //! Errors of predictions.
 
-use eikg_core::{Errors, PooledErrors};
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -16,32 +15,63 @@ pub fn check_weights(weights: Values<'_>) -> PyResult<()> {
     eikg_core::check_weights(weights.as_slice()?).map_err(exception)
 }
 
-/// `(mse, mae, weight)`.
+/// The weighted mean errors of some rows, and the sum of their weights.
+#[pyclass(frozen, get_all, module = "eikg._core")]
+pub struct Errors {
+    mse: f64,
+    mae: f64,
+    weight: f64,
+}
+
+#[pymethods]
+impl Errors {
+    #[new]
+    #[pyo3(signature = (*, mse, mae, weight))]
+    fn new(mse: f64, mae: f64, weight: f64) -> Self {
+        Self { mse, mae, weight }
+    }
+}
+
+impl From<eikg_core::Errors> for Errors {
+    fn from(errors: eikg_core::Errors) -> Self {
+        Self { mse: errors.mse, mae: errors.mae, weight: errors.weight }
+    }
+}
+
 #[pyfunction]
 pub fn errors(
     py: Python<'_>,
     targets: Values<'_>,
     predictions: Values<'_>,
     weights: Values<'_>,
-) -> PyResult<(f64, f64, f64)> {
+) -> PyResult<Errors> {
     let (targets, predictions, weights) = (targets.as_slice()?, predictions.as_slice()?, weights.as_slice()?);
-    let errors = Context::default().run(py, || Ok(Errors::new(targets, predictions, weights)))?;
-    Ok((errors.mse, errors.mae, errors.weight))
+    let errors = Context::default().run(py, || Ok(eikg_core::Errors::new(targets, predictions, weights)))?;
+    Ok(errors.into())
 }
 
-/// `(mean_mse, std_mse, pooled_mse)` from each fold's `(mse, weight)`.
+/// The mean squared errors of several folds, taken together.
+#[pyclass(frozen, get_all, module = "eikg._core")]
+pub struct PooledErrors {
+    mean_mse: f64,
+    std_mse: f64,
+    pooled_mse: f64,
+}
+
 #[pyfunction]
-pub fn pooled_errors(folds: Vec<(f64, f64)>) -> (f64, f64, f64) {
-    let pooled = PooledErrors::new(&folds);
-    (pooled.mean_mse, pooled.std_mse, pooled.pooled_mse)
+pub fn pooled_errors(folds: Vec<Py<Errors>>) -> PooledErrors {
+    let folds: Vec<_> = folds.iter().map(|fold| (fold.get().mse, fold.get().weight)).collect();
+    let pooled = eikg_core::PooledErrors::new(&folds);
+    PooledErrors { mean_mse: pooled.mean_mse, std_mse: pooled.std_mse, pooled_mse: pooled.pooled_mse }
 }
 
+/// The sums that give R², which can be merged over partitions.
 #[pyclass(frozen, module = "eikg._core")]
-pub struct Agreement(eikg_core::Agreement);
+pub struct R2Summary(eikg_core::Agreement);
 
 #[pymethods]
-impl Agreement {
-    /// From `(predictions, targets, weights)`. `None` where no row has any weight.
+impl R2Summary {
+    /// The predictions are in `x`, and the targets in `y`. Gives `None` where no row has any weight.
     #[staticmethod]
     fn measure(py: Python<'_>, data: Arrays<'_>, context: Context) -> PyResult<Option<Self>> {
         let rows = data.rows()?;

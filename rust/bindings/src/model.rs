@@ -14,16 +14,41 @@ use crate::call::{Context, exception};
 #[pyclass(frozen, module = "eikg._core")]
 pub struct Model(pub eikg_core::Model);
 
-/// The values, the number of bounded rows, and the columns that underflowed.
-type Prediction<'py> = (Bound<'py, PyArray1<f64>>, usize, Vec<usize>);
+/// Values for each row, and what to warn of.
+#[pyclass(frozen, get_all, module = "eikg._core")]
+pub struct Prediction {
+    values: Py<PyArray1<f64>>,
+    /// The number of rows that were held to the band.
+    bounded: usize,
+    /// The columns whose scaled powers underflowed.
+    underflowed: Vec<usize>,
+}
+
+/// One term of a pursuit model, at points along its latent.
+#[pyclass(frozen, get_all, module = "eikg._core")]
+pub struct TermCurve {
+    latent: Vec<f64>,
+    values: Vec<f64>,
+}
+
+/// The content of a model file.
+#[pyclass(frozen, get_all, module = "eikg._core")]
+pub struct SavedModel {
+    model: Py<Model>,
+    /// The name of the estimator's class.
+    estimator: String,
+    /// The estimator's parameters, as JSON.
+    parameters: String,
+    feature_names: Option<Vec<String>>,
+}
 
 /// A new array of `outputs` values per row of `x`, which `fill` must write in full.
-fn per_row<'py>(
-    x: &Bound<'py, PyAny>,
+fn per_row(
+    x: &Bound<'_, PyAny>,
     outputs: usize,
     context: Context,
     fill: impl FnOnce(&Table, Output) -> eikg_core::Result<Notes> + Send,
-) -> PyResult<Prediction<'py>> {
+) -> PyResult<Prediction> {
     let (py, x) = (x.py(), table(x)?);
     eikg_core::require_result_memory(x.rows(), outputs).map_err(exception)?;
     let len = x.rows() * outputs;
@@ -33,7 +58,11 @@ fn per_row<'py>(
     // SAFETY: the array owns `len` aligned values, nothing else refers to it, and none is read.
     let out = unsafe { std::slice::from_raw_parts_mut(values.data().cast::<MaybeUninit<f64>>(), len) };
     let notes = context.run(py, || fill(&x, out.into()))?;
-    Ok((values, notes.bounded, notes.underflowed.into_iter().collect()))
+    Ok(Prediction {
+        values: values.unbind(),
+        bounded: notes.bounded,
+        underflowed: notes.underflowed.into_iter().collect(),
+    })
 }
 
 impl Model {
@@ -67,24 +96,24 @@ impl Model {
         self.0.scores().map(Scores::fold_count)
     }
 
-    fn predict<'py>(&self, x: &Bound<'py, PyAny>, context: Context) -> PyResult<Prediction<'py>> {
+    fn predict(&self, x: &Bound<'_, PyAny>, context: Context) -> PyResult<Prediction> {
         per_row(x, self.outputs(), context, |x, out| self.0.predictor().predict_into(x, out))
     }
 
-    fn gradient<'py>(&self, x: &Bound<'py, PyAny>, context: Context) -> PyResult<Prediction<'py>> {
+    fn gradient(&self, x: &Bound<'_, PyAny>, context: Context) -> PyResult<Prediction> {
         let model = self.pursuit()?;
         per_row(x, self.width(), context, |x, out| model.gradient_into(x, out))
     }
 
     /// For each term, `points` values of its latent over the training range, and its curve there.
-    fn term_curves(&self, points: u32) -> PyResult<Vec<(Vec<f64>, Vec<f64>)>> {
+    fn term_curves(&self, points: u32) -> PyResult<Vec<TermCurve>> {
         let model = self.pursuit()?;
         let curve = |term: &Term| {
             let [low, high] = term.reach;
             let latent: Vec<_> =
                 (0..points).map(|i| low + (high - low) * f64::from(i) / f64::from(points - 1)).collect();
             let values = model.term_curve(term, &latent);
-            (latent, values)
+            TermCurve { latent, values }
         };
         Ok(model.terms.iter().map(curve).collect())
     }
@@ -136,15 +165,14 @@ impl Model {
         Ok(py.detach(|| Saved { estimator, parameters, feature_names, model: self.0.clone() }.to_json()))
     }
 
-    /// The model, the estimator's name, its parameters as JSON, and the feature names.
     #[staticmethod]
-    fn from_json(py: Python<'_>, text: &str) -> PyResult<(Self, String, String, Option<Vec<String>>)> {
+    fn from_json(py: Python<'_>, text: &str) -> PyResult<SavedModel> {
         let saved = py.detach(|| Saved::from_json(text)).map_err(exception)?;
-        Ok((
-            Self(saved.model),
-            saved.estimator,
-            serde_json::Value::from(saved.parameters).to_string(),
-            saved.feature_names,
-        ))
+        Ok(SavedModel {
+            model: Py::new(py, Self(saved.model))?,
+            estimator: saved.estimator,
+            parameters: serde_json::Value::from(saved.parameters).to_string(),
+            feature_names: saved.feature_names,
+        })
     }
 }

@@ -9,16 +9,25 @@ use pyo3::types::PyBytes;
 use crate::arrays::Arrays;
 use crate::call::{Context, exception};
 
+/// Rows that only Python can reach.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct RemoteRows {
+    width: usize,
+    targets: usize,
+    /// `run_pass(request, start, end)` returns the summary of all rows.
+    run_pass: Py<PyAny>,
+}
+
 #[derive(FromPyObject)]
 pub enum Data<'py> {
-    Arrays(Arrays<'py>),
-    /// The numbers of features and targets, and `send(request, start, end)`, which returns a summary.
-    Elsewhere([usize; 2], Py<PyAny>),
+    InMemory(Arrays<'py>),
+    Remote(RemoteRows),
 }
 
 pub enum Source<'a> {
-    Here(Rows<'a>),
-    Elsewhere { width: usize, targets: usize, send: &'a Py<PyAny>, raised: &'a OnceLock<PyErr> },
+    InMemory(Rows<'a>),
+    Remote { rows: &'a RemoteRows, raised: &'a OnceLock<PyErr> },
 }
 
 impl Data<'_> {
@@ -31,10 +40,8 @@ impl Data<'_> {
     ) -> PyResult<T> {
         let raised = OnceLock::new();
         let source = match self {
-            Self::Arrays(arrays) => Source::Here(arrays.rows()?),
-            Self::Elsewhere([width, targets], send) => {
-                Source::Elsewhere { width: *width, targets: *targets, send, raised: &raised }
-            }
+            Self::InMemory(arrays) => Source::InMemory(arrays.rows()?),
+            Self::Remote(rows) => Source::Remote { rows, raised: &raised },
         };
         let result = context.run(py, || work(&source));
         raised.into_inner().map_or(result, Err)
@@ -44,36 +51,37 @@ impl Data<'_> {
 impl Driver for Source<'_> {
     fn width(&self) -> usize {
         match self {
-            Self::Here(rows) => rows.width(),
-            Self::Elsewhere { width, .. } => *width,
+            Self::InMemory(rows) => rows.width(),
+            Self::Remote { rows, .. } => rows.width,
         }
     }
 
     fn targets(&self) -> usize {
         match self {
-            Self::Here(rows) => rows.targets(),
-            Self::Elsewhere { targets, .. } => *targets,
+            Self::InMemory(rows) => rows.targets(),
+            Self::Remote { rows, .. } => rows.targets,
         }
     }
 
     fn in_memory(&self) -> Option<&Rows<'_>> {
-        if let Self::Here(rows) = self { Some(rows) } else { None }
+        if let Self::InMemory(rows) = self { Some(rows) } else { None }
     }
 
     fn run<P: Portable>(&self, folds: &Folds, pass: &P) -> eikg_core::Result<Summaries<P>> {
         match *self {
-            Self::Here(ref rows) => rows.run(folds, pass),
-            Self::Elsewhere { width, targets, send, raised } => {
+            Self::InMemory(ref rows) => rows.run(folds, pass),
+            Self::Remote { rows, raised } => {
                 let send = |request: &[u8], [start, end]: [f64; 2]| {
                     let reply = Python::attach(|py| {
-                        Ok(send.bind(py).call1((request, start, end))?.cast::<PyBytes>()?.as_bytes().to_vec())
+                        let summary = rows.run_pass.bind(py).call1((request, start, end))?;
+                        Ok(summary.cast::<PyBytes>()?.as_bytes().to_vec())
                     });
                     reply.map_err(|error: PyErr| {
                         raised.get_or_init(|| error);
                         Error::Cancelled
                     })
                 };
-                Remote { width, targets, send }.run(folds, pass)
+                Remote { width: rows.width, targets: rows.targets, send }.run(folds, pass)
             }
         }
     }

@@ -1,26 +1,20 @@
-"""Checks of the estimators' parameters. Each returns the value in the form that the core takes."""
+"""Checks of single arguments. Each returns the value in the form that the core takes."""
 
 from __future__ import annotations
 
 import math
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from numbers import Real
-from typing import Any, Literal, TypeAlias, TypeGuard, get_args
+from typing import Any, TypeGuard
 
 import numpy as np
 
-Regularization = Literal["none", "ridge"] | None
-Extrapolation = Literal["bounded", "polynomial"]
-Scoring = Literal["neg_mean_squared_error", "neg_root_mean_squared_error", "neg_mean_absolute_error", "r2"]
-# In quotes, because NumPy imports its random module on first use.
-Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
-Settings = tuple[float, bool, bool, bool, bool, float | None, bool]
-
-SCORINGS: tuple[str, ...] = get_args(Scoring)
-_EXTRAPOLATIONS: tuple[str, ...] = get_args(Extrapolation)
-MAX_DEGREE = MAX_LAYERS = 100
+# Six bytes stay exact in any reader of JSON.
+_DRAWN_SEED_BYTES = 6
+_MAX_SEED = 2**128
+_CORE_SEED_BYTES = 8
 
 
 def is_integer(value: Any) -> bool:
@@ -41,27 +35,10 @@ def integer(name: str, value: Any, least: int = 1, limit: int = sys.maxsize) -> 
     return int(value)
 
 
-def degree(name: str, value: Any) -> int:
-    return integer(name, value, 1, MAX_DEGREE)
-
-
-def layers(value: Any) -> int:
-    return integer("n_layers", value, 1, MAX_LAYERS)
-
-
-def layer_degrees(value: Any, layers: int) -> list[int]:
-    """One degree for every layer, or one for each."""
-    if not is_sequence(value):
-        return [degree("degree", value)] * layers
-    if len(value) != layers:
-        raise ValueError(
-            f"A degree sequence must contain exactly n_layers={layers} values, got {len(value)}."
-        )
-    return [degree("degree", item) for item in value]
-
-
 def flag(name: str, value: Any) -> bool:
-    if value is True or value is False or isinstance(value, np.bool_):
+    if type(value) is bool:
+        return value
+    if isinstance(value, np.bool_):
         return bool(value)
     raise ValueError(f"{name} must be a bool (True or False), got {value!r}.")
 
@@ -87,7 +64,7 @@ def choice(name: str, value: Any, allowed: tuple[str, ...]) -> str:
 
 
 def verbosity(value: Any) -> bool:
-    if not (is_integer(value) or isinstance(value, (bool, np.bool_))):
+    if not (isinstance(value, (bool, np.bool_)) or is_integer(value)):
         raise ValueError(f"verbose must be a bool (True or False) or an integer, got {value!r}.")
     return bool(value > 0)
 
@@ -99,15 +76,17 @@ def is_generator(value: Any) -> bool:
 
 
 def seed(name: str, value: Any) -> int | None:
-    """A generator gives a seed, and moves on. Six bytes stay exact in any reader of JSON."""
+    """A generator gives a seed, and moves on."""
     if is_generator(value):
-        return int.from_bytes(value.bytes(6), "little")
-    return None if value is None else integer(name, value, 0, 2**128)
+        return int.from_bytes(value.bytes(_DRAWN_SEED_BYTES), "little")
+    return None if value is None else integer(name, value, 0, _MAX_SEED)
 
 
-def machine_seed(value: int | None) -> int:
+def core_seed(value: int | None) -> int:
     """A seed for the core: a new one for None."""
-    return int.from_bytes(os.urandom(8), "little") if value is None else value % 2**64
+    if value is None:
+        return int.from_bytes(os.urandom(_CORE_SEED_BYTES), "little")
+    return value % (1 << 8 * _CORE_SEED_BYTES)
 
 
 def result_type(value: Any) -> type[np.floating[Any]]:
@@ -130,26 +109,3 @@ def threads(n_jobs: Any) -> int | None:
         )
     cores = os.cpu_count() or 1
     return min(int(n_jobs), cores) if n_jobs > 0 else max(cores + 1 + int(n_jobs), 1)
-
-
-def is_bounded(extrapolation: Any) -> bool:
-    return choice("extrapolation", extrapolation, _EXTRAPOLATIONS) == "bounded"
-
-
-def settings(given: Mapping[str, Any]) -> Settings:
-    """The options that every regressor inside an estimator shares."""
-    kind = given["regularization"]
-    if kind is not None:
-        kind = choice("regularization", kind.lower() if isinstance(kind, str) else kind, ("none", "ridge"))
-    strength = non_negative("alpha_ridge", given["alpha_ridge"])
-    flag("copy", given["copy"])
-    flag("check_input", given["check_input"])
-    return (
-        strength if kind == "ridge" else 0.0,
-        flag("fit_intercept", given["fit_intercept"]),
-        flag("scale", given["scale"]),
-        flag("scale_y", given["scale_y"]),
-        flag("normalize_latent", given["normalize_latent"]),
-        None if given["lstsq_rcond"] is None else non_negative("lstsq_rcond", given["lstsq_rcond"]),
-        is_bounded(given["extrapolation"]),
-    )

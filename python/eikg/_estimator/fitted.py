@@ -5,27 +5,39 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
+from typing import Any
 
 import numpy as np
 
-from . import _core
-from . import _parameters as check
-from ._data import Array, Names
-from ._folds import SavedSplitter, describe_splitter
-from ._sklearn import defaults
+from .. import _core
+from .._context import core_context
+from .._drivers.folds import SavedSplitter, describe_splitter
+from .._reading import check
+from .._reading.containers import Array, Names
+from .._sklearn import defaults
 
-if TYPE_CHECKING:
-    from ._base import Estimator
-
-T = TypeVar("T")
+# Many readers of JSON, ours among them, would round a larger integer, such as a long seed.
+_MAX_JSON_INTEGER = 2**53
 
 
 class Fitted:
-    __slots__ = ("attributes", "dtype", "held_out", "model", "names", "parameters", "width")
+    __slots__ = (
+        "_usual_context",
+        "attributes",
+        "dtype",
+        "model",
+        "names",
+        "out_of_fold",
+        "parameters",
+        "width",
+    )
 
     def __init__(
-        self, model: _core.Model, parameters: Mapping[str, Any], names: Names, held_out: Sequence[Array] = ()
+        self,
+        model: _core.Model,
+        parameters: Mapping[str, Any],
+        names: Names,
+        out_of_fold: Sequence[Array] = (),
     ) -> None:
         self.model = model
         self.width = model.width
@@ -34,11 +46,20 @@ class Fitted:
         self.dtype = check.result_type(parameters.get("dtype", np.float64))
         self.names = names
         # Out-of-fold values, the only thing here that grows with the rows.
-        self.held_out = held_out
+        self.out_of_fold = out_of_fold
         # The others are added on first use, which keeps small fits quick.
         self.attributes: dict[str, Any] = {"is_fitted_": True, "n_features_in_": self.width}
+        self._usual_context: _core.Context | None = None
 
-    def to_json(self, cls: type[Estimator]) -> str:
+    def context(self, n_jobs: Any, names: Names) -> _core.Context:
+        """How to run a prediction. The usual case is made once, which keeps a single row quick."""
+        if n_jobs is not None or names is not self.names:
+            return core_context(check.threads(n_jobs), names)
+        if self._usual_context is None:
+            self._usual_context = core_context(names=names)
+        return self._usual_context
+
+    def to_json(self, cls: type[Any]) -> str:
         parameters = {name: self._plain(name) for name in defaults(cls) if name in self.parameters}
         return self.model.to_json(cls._saved_name, json.dumps(parameters), self.names)
 
@@ -50,8 +71,7 @@ class Fitted:
         if name == "cv" and value is not None and not check.is_integer(value):
             return {"splitter": describe_splitter(value), "n_splits": self.model.fold_count}
         if check.is_integer(value):
-            # Many readers of JSON, ours among them, would round a long seed.
-            return int(value) if abs(int(value)) <= 2**53 else {"integer": str(value)}
+            return int(value) if abs(int(value)) <= _MAX_JSON_INTEGER else {"integer": str(value)}
         if isinstance(value, (bool, np.bool_)):
             return bool(value)
         if isinstance(value, Real):
@@ -63,9 +83,10 @@ class Fitted:
     @classmethod
     def from_json(cls, text: str) -> tuple[str, Fitted]:
         """The name of the estimator's class, and its fit."""
-        model, estimator, stored, names = _core.Model.from_json(text)
-        parameters = {name: _restore(name, value) for name, value in json.loads(stored).items()}
-        return estimator, cls(model, parameters, None if names is None else tuple(names))
+        saved = _core.Model.from_json(text)
+        parameters = {name: _restore(name, value) for name, value in json.loads(saved.parameters).items()}
+        names = None if saved.feature_names is None else tuple(saved.feature_names)
+        return saved.estimator, cls(saved.model, parameters, names)
 
 
 def _restore(name: str, value: Any) -> Any:
@@ -76,27 +97,3 @@ def _restore(name: str, value: Any) -> Any:
     if isinstance(value, dict) and value.keys() == {"splitter", "n_splits"}:
         return SavedSplitter(str(value["splitter"]), check.integer("n_splits", value["n_splits"]))
     return tuple(value) if isinstance(value, list) else value
-
-
-class SharedAttribute(Generic[T]):
-    """An attribute that exists once the estimator is fitted, and that scikit-learn's helpers may also set."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    @overload
-    def __get__(self, estimator: None, owner: type) -> SharedAttribute[T]: ...
-    @overload
-    def __get__(self, estimator: Estimator, owner: type) -> T: ...
-    def __get__(self, estimator: Estimator | None, owner: type) -> Any:
-        return self if estimator is None else estimator._fitted_attribute(self.name)
-
-
-class FittedAttribute(SharedAttribute[T]):
-    """One that describes the core's model, which no assignment could reach."""
-
-    def __set__(self, estimator: Estimator, value: Any) -> None:
-        raise AttributeError(
-            f"{self.name} is read-only: assigning to it would not change the predictions. Fit again, or "
-            "edit the text of formula()."
-        )

@@ -7,8 +7,8 @@ import math
 import unicodedata
 from collections import Counter
 
-from . import _core
-from ._data import Names
+from .. import _core
+from .._reading.containers import Names
 
 _RESERVED = {"y", "min", "max", "math", *dir(math), *keyword.kwlist}
 

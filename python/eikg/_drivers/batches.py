@@ -4,19 +4,32 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from . import _core
-from ._data import ROW_ARGUMENTS, Arrays, check_names, in_memory, read_by_position, shape
-from ._jobs import RemoteJob, naming
-from ._labels import LabelTally
-from ._progress import ProgressBar
+from .. import _core
+from .._context import core_context
+from .._reading.containers import columns_in, shape
+from .._reading.labels import LabelTally
+from .._reading.names import check_names
+from .._reading.pairing import ROW_ARGUMENTS, in_memory
+from .._reading.tables import read_rows
+from .progress import ProgressBar
+from .remote import HASH_MODULUS, RemoteJob, locating_errors
 
 _SAME_ROWS = "source() must return a fresh iterator over the same rows, in the same order, on every call."
 
 
+class _Batch(NamedTuple):
+    number: int
+    # The position of its first row in the data.
+    offset: int
+    arrays: _core.Arrays
+
+
 class BatchJob(RemoteJob):
-    def __init__(self, given: Mapping[str, Any], progress: ProgressBar | None, source: Any) -> None:
+    def __init__(
+        self, given: Mapping[str, Any], progress: ProgressBar | None, several_targets: bool, source: Any
+    ) -> None:
         super().__init__(given, progress)
         if not callable(source):
             raise ValueError(
@@ -24,19 +37,21 @@ class BatchJob(RemoteJob):
                 "one-shot iterator will do. Pass a function that starts again at the first batch, such as "
                 "lambda: iter(batches)."
             )
-        self.source, self.width, self.names = source, 0, None
+        self.source, self.several_targets = source, several_targets
+        self.width, self.names = 0, None
         self.rows: int | None = None
         # After each batch of the first pass: the rows so far, and their hash.
         self.fingerprints: dict[int, int] = {}
         self.labels = LabelTally()
-        # The first batch tells the width. The first pass goes on from it.
+        # The first batch tells the numbers of features and targets. The first pass goes on from it.
         batches = self._read()
         first = next(batches, None)
         if first is None:
             raise ValueError(f"source() gave no batch with any rows. {_SAME_ROWS}")
-        self._started: Iterator[tuple[int, int, Arrays]] | None = itertools.chain(iter([first]), batches)
+        self.targets = len(columns_in(first.arrays["y"]))
+        self._started: Iterator[_Batch] | None = itertools.chain(iter([first]), batches)
 
-    def _check(self, batch: Any) -> Arrays | None:
+    def _check(self, batch: Any) -> _core.Arrays | None:
         """The batch's arrays, unless it is empty."""
         if not isinstance(batch, (tuple, list)) or len(batch) not in (2, 3):
             raise ValueError(
@@ -46,31 +61,33 @@ class BatchJob(RemoteJob):
         X, y, weights = parts.values()
         if all(getattr(part, "ndim", 1) > 0 and _is_empty(part) for part in (X, y)):
             return None
-        arrays, names = read_by_position(X, y, weights)
+        arrays, names = read_rows(X, y, weights, self.several_targets)
         if self.rows is None:
             self.labels.absorb(LabelTally(parts).check())
         check_names(self.names, names)
-        self.width, self.names = self.width or shape(arrays[0])[1], self.names or names
-        if shape(arrays[0])[1] != self.width:
-            raise ValueError(f"X has {shape(arrays[0])[1]} features, but earlier batches have {self.width}.")
+        self.width, self.names = self.width or shape(arrays["x"])[1], self.names or names
+        if shape(arrays["x"])[1] != self.width:
+            raise ValueError(
+                f"X has {shape(arrays['x'])[1]} features, but earlier batches have {self.width}."
+            )
         return arrays
 
-    def _read(self) -> Iterator[tuple[int, int, Arrays]]:
-        """One pass: each batch's number, the position of its first row, and its arrays."""
+    def _read(self) -> Iterator[_Batch]:
+        """One pass over the batches that have rows."""
         batches = self.source()
         if not isinstance(batches, Iterable):
             raise ValueError(f"source() returned a {type(batches).__name__}. {_SAME_ROWS}")
         count, offset = 0, 0
         for count, batch in enumerate(batches, start=1):
-            with naming("batch", count - 1, offset):
+            with locating_errors("batch", count - 1, offset):
                 arrays = self._check(batch)
-                rows = 0 if arrays is None else shape(arrays[0])[0]
+                rows = 0 if arrays is None else shape(arrays["x"])[0]
                 if self.rows is not None and offset + rows > self.rows:
                     raise ValueError(
                         f"This pass has more rows than the first, which had {self.rows}. {_SAME_ROWS}"
                     )
             if arrays is not None:
-                yield count - 1, offset, arrays
+                yield _Batch(count - 1, offset, arrays)
             offset += rows
         if self.rows is not None and offset < self.rows:
             cause = "It looks like a one-shot iterator that is used up. " if count == 0 else ""
@@ -81,21 +98,21 @@ class BatchJob(RemoteJob):
         self.labels.check()
         self.rows = offset
 
-    def _next_pass(self) -> Iterator[tuple[int, int, Arrays]]:
+    def _next_pass(self) -> Iterator[_Batch]:
         batches, self._started = self._started or self._read(), None
         return batches
 
     def count_rows(self) -> int:
-        return sum(shape(arrays[0])[0] for _, _, arrays in self._next_pass())
+        return sum(shape(arrays["x"])[0] for _, _, arrays in self._next_pass())
 
     def run_pass(self, request: bytes, start: float, end: float) -> bytes:
         accumulator, is_first, fingerprint = _core.Accumulator(request), not self.fingerprints, 0
         for index, offset, arrays in self._next_pass():
-            done = offset + shape(arrays[0])[0]
-            with naming("batch", index, offset):
+            done = offset + shape(arrays["x"])[0]
+            with locating_errors("batch", index, offset):
                 fingerprint = (
-                    fingerprint + accumulator.add(arrays, offset, (self.threads, self.names, None))
-                ) % 2**64
+                    fingerprint + accumulator.add(arrays, offset, core_context(self.threads, self.names))
+                ) % HASH_MODULUS
                 if is_first:
                     self.fingerprints[done] = fingerprint
                 elif self.fingerprints.get(done, fingerprint) != fingerprint:

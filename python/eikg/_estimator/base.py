@@ -3,55 +3,49 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
-from . import _core
-from . import _parameters as check
-from ._batches import BatchJob
-from ._data import (
-    Array,
-    Names,
-    Table,
-    as_matrix,
-    check_lengths,
-    check_names,
-    check_pairing,
-    is_lazy,
-    read_column,
-    read_features,
-    read_weights,
-    shape,
-)
-from ._fitted import Fitted, SharedAttribute
-from ._folds import SavedSplitter
-from ._formula import formula
-from ._jobs import Job, MemoryJob
-from ._progress import ProgressBar
-from ._scores import r2_of
-from ._shipping import Shipment
-from ._sklearn import GroupsForSplitter, NotFittedError, RegressorBase, defaults
-from ._warnings import ExtrapolationWarning, warn, warn_underflow
+from .. import _core
+from .._drivers.batches import BatchJob
+from .._drivers.folds import SavedSplitter
+from .._drivers.job import Job
+from .._drivers.memory import MemoryJob
+from .._drivers.progress import ProgressBar
+from .._reading import check
+from .._reading.containers import Array, Names, Table, as_matrix, columns_in, is_lazy, shape
+from .._reading.names import check_names
+from .._reading.pairing import check_lengths, check_pairing
+from .._reading.tables import read_features, read_targets, read_weights
+from .._sklearn import GroupsForSplitter, NotFittedError, RegressorBase, defaults
+from .._warnings import ExtrapolationWarning, warn, warn_underflow
+from .attributes import SharedAttribute
+from .fitted import Fitted
+from .formula import formula
+from .portable import PortableModel
+from .scores import r2_of, summarise_r2
 
 Self = TypeVar("Self", bound="Estimator")
 SelfSearch = TypeVar("SelfSearch", bound="SearchEstimator")
 
 
 def _dask() -> Any:
-    from . import _dask
+    """The Dask driver, which is imported only when a Dask collection arrives."""
+    from .._drivers import dask
 
-    return _dask
+    return dask
 
 
 def _job_for(X: Any) -> Any:
-    return _dask().DaskJob if is_lazy(X) else MemoryJob
+    return _dask().DaskJob if type(X) is not np.ndarray and is_lazy(X) else MemoryJob
 
 
 class Estimator(RegressorBase):
     # The class's name in files and pickles, and the core's name for its model.
     _saved_name: ClassVar[str]
     _kind: ClassVar[str]
+    _several_targets: ClassVar[bool] = False
     _bounded_message: ClassVar[str] = (
         "the polynomial ran far outside the range of the training targets. "
         'Fit with extrapolation="polynomial" for the raw values.'
@@ -72,7 +66,7 @@ class Estimator(RegressorBase):
         vars(self).update(arguments)
         del vars(self)["self"]
 
-    def _fit_model(self, job: Job) -> _core.Outcome:
+    def _fit_model(self, job: Job) -> _core.FitOutcome:
         """One call of the core."""
         raise NotImplementedError
 
@@ -80,21 +74,23 @@ class Estimator(RegressorBase):
         """The fitted attribute `wanted`, with any others that come at no further cost."""
         return fitted.model.attributes()
 
-    def _fit(self: Self, start: Any, *arguments: Any) -> Self:
+    def _fit(self: Self, make_job: Any, *arguments: Any) -> Self:
         self._fitted = None
         given = vars(self).copy()
-        check.result_type(given.get("dtype", np.float64))
-        verbose = check.verbosity(given.get("verbose", False))
-        if check.is_generator(given.get("random_state")):
+        # Defaults skip their checks, whose calls would show in the time of a small fit.
+        if (dtype := given.get("dtype", np.float64)) is not np.float64:
+            check.result_type(dtype)
+        verbose = given.get("verbose", False) is not False and check.verbosity(given["verbose"])
+        if "random_state" in given and check.is_generator(given["random_state"]):
             # The fit keeps the seed that it drew, which repeats it and which a file can hold.
             given["random_state"] = check.seed("random_state", given["random_state"])
         progress = ProgressBar(type(self).__name__) if verbose else None
         try:
-            job = start(given, progress, *arguments)
-            model, held_out, underflowed = self._fit_model(job)
-            if underflowed:
-                warn_underflow(underflowed, job.names)
-            self._fitted = Fitted(model, given, job.names, held_out)
+            job = make_job(given, progress, self._several_targets, *arguments)
+            outcome = self._fit_model(job)
+            if outcome.underflowed:
+                warn_underflow(outcome.underflowed, job.names)
+            self._fitted = Fitted(outcome.model, given, job.names, outcome.out_of_fold)
         finally:
             if progress is not None:
                 progress.close(finished=self._fitted is not None)
@@ -109,13 +105,15 @@ class Estimator(RegressorBase):
         return values if fitted.dtype is np.float64 else in_result_type(values, fitted)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The coefficient of determination, R², of the predictions for `X`.
+        """The coefficient of determination, R², of the predictions for `X`, averaged over the targets.
 
         It is NaN, with a warning, where fewer than two rows have a positive weight.
         """
         if is_lazy(X):
-            return r2_of(_dask().agreement(self._for_workers(X), X, y, sample_weight))
-        return r2_of(self._agreement(*check_pairing(X, y=y, sample_weight=sample_weight)))
+            return r2_of(
+                _dask().r2_summaries(self._for_workers(X), self._several_targets, X, y, sample_weight)
+            )
+        return r2_of(self._r2_summaries(*check_pairing(X, y=y, sample_weight=sample_weight)))
 
     def formula(self) -> str:
         """The model as Python assignments in the data's own units. The last gives `y`, as `predict` does.
@@ -126,21 +124,25 @@ class Estimator(RegressorBase):
         fitted = self._require_fit()
         return formula(fitted.model, fitted.names)
 
-    def _agreement(self, X: Any, y: Any, sample_weight: Any) -> _core.Agreement | None:
-        fitted, target = self._require_fit(), read_column(y, "y")
-        weights = read_weights(sample_weight, len(target))
+    def _r2_summaries(self, X: Any, y: Any, sample_weight: Any) -> list[_core.R2Summary]:
+        """One summary for each target, or none if no row has any weight."""
+        fitted, targets = self._require_fit(), columns_in(read_targets(y, self._several_targets))
+        outputs = fitted.model.outputs
+        if len(targets) != outputs:
+            raise ValueError(f"y has {len(targets)} column(s), but the model has {outputs} output(s).")
+        weights = read_weights(sample_weight, len(targets[0]))
         try:
-            values = self._predict(fitted, X)
+            values = self._predict(fitted, X).reshape(-1, outputs)
         except FloatingPointError:
             # A row of weight 0 is left out, even where its prediction overflows.
             table = self._read(fitted, X)[0]
             if weights is None or len(weights) != shape(table)[0] or weights.all():
                 raise
-            values, counted = np.zeros(len(weights)), weights != 0
+            values, counted = np.zeros((len(weights), outputs)), weights != 0
             if counted.any():
-                values[counted] = self._predict(fitted, as_matrix(table)[counted])
-        check_lengths(len(values), len(target))
-        return _core.Agreement.measure((values, target, weights), (check.threads(self.n_jobs), None, None))
+                values[counted] = self._predict(fitted, as_matrix(table)[counted]).reshape(-1, outputs)
+        check_lengths(len(values), len(targets[0]))
+        return summarise_r2(columns_in(values), targets, weights, check.threads(self.n_jobs))
 
     def _check_columns(self, fitted: Fitted, width: int, names: Names) -> None:
         check_names(fitted.names, names)
@@ -152,27 +154,28 @@ class Estimator(RegressorBase):
 
     def _read(self, fitted: Fitted, X: Any) -> tuple[Table, Names]:
         table, names = read_features(X)
-        self._check_columns(fitted, shape(table)[1], names)
+        width = len(table) if isinstance(table, tuple) else table.shape[1]
+        if names is not None or width != fitted.width:
+            self._check_columns(fitted, width, names)
         return table, names or fitted.names
 
-    def _for_workers(self, X: Any) -> Shipment:
+    def _for_workers(self, X: Any) -> PortableModel:
         self._check_columns(self._require_fit(), *_dask().columns_of(X))
-        return Shipment.of(self)
+        return PortableModel.of(self)
 
     def _lazily(self, method: str, X: Any, columns: int | None, *arguments: Any) -> Any:
         return _dask().lazily(self._for_workers(X), method, X, arguments, columns, self._require_fit().dtype)
 
     def _predict(self, fitted: Fitted, X: Any, call: Any = _core.Model.predict) -> Array:
         table, names = self._read(fitted, X)
-        values, bounded, underflowed = call(fitted.model, table, (check.threads(self.n_jobs), names, None))
-        if bounded:
-            rows = shape(table)[0]
-            warn(
-                f"{bounded} of {rows} predictions were bounded: {self._bounded_message}", ExtrapolationWarning
-            )
-        if underflowed:
-            warn_underflow(underflowed, names)
-        return cast("Array", values)
+        prediction = call(fitted.model, table, fitted.context(self.n_jobs, names))
+        if prediction.bounded:
+            count = f"{prediction.bounded} of {shape(table)[0]}"
+            warn(f"{count} predictions were bounded: {self._bounded_message}", ExtrapolationWarning)
+        if prediction.underflowed:
+            warn_underflow(prediction.underflowed, names)
+        values: Array = prediction.values
+        return values
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fitted is not None
@@ -205,7 +208,7 @@ class Estimator(RegressorBase):
         return known[name]
 
     @classmethod
-    def _around(cls: type[Self], fitted: Fitted) -> Self:
+    def _from_fitted(cls: type[Self], fitted: Fitted) -> Self:
         """A fitted estimator, with those of the fit's parameters that this class takes."""
         parameters = {name: fitted.parameters.get(name, default) for name, default in defaults(cls).items()}
         fitted.parameters = parameters.copy()
@@ -218,14 +221,14 @@ class Estimator(RegressorBase):
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self).copy()
         if (fitted := state.pop("_fitted", None)) is not None:
-            state["_saved"] = {"model": fitted.to_json(type(self)), "held_out": fitted.held_out}
+            state["_saved"] = {"model": fitted.to_json(type(self)), "held_out": fitted.out_of_fold}
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
         if (saved := state.pop("_saved", None)) is not None:
             state["_fitted"] = fitted = Fitted.from_json(saved["model"])[1]
-            fitted.held_out = saved["held_out"]
+            fitted.out_of_fold = saved["held_out"]
         elif "beta_" in state:
             raise ValueError("This pickle holds a model fitted by eikgpolynomial. Fit it again with eikg.")
         # A parameter that is newer than the pickle takes its default.

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
-from . import _parameters as check
+from .. import _core
+from .._reading import check
 
 Split = tuple[NDArray[np.uintp], NDArray[np.uintp]]
 
@@ -94,7 +94,7 @@ def stream_folds(given: Mapping[str, Any], count_rows: Callable[[], int]) -> _co
         raise ValueError("cv must be an integer for batches and Dask: a splitter needs the rows in memory.")
     count = check.integer("cv", cv, 2)
     return (
-        _core.Folds.hashed(count, check.machine_seed(seed))
+        _core.Folds.hashed(count, check.core_seed(seed))
         if shuffle
         else _core.Folds.contiguous(count_rows(), count)
     )

@@ -3,39 +3,57 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 import dask.array as da
 import numpy as np
 from dask.delayed import Delayed, delayed
 
-from . import _core
-from ._data import ROW_ARGUMENTS, Names, read_by_position
-from ._jobs import RemoteJob, naming
-from ._labels import LabelTally
-from ._partitions import Partition, partitions
-from ._progress import ProgressBar
-from ._shipping import Shipment
+from .. import _core
+from .._context import core_context
+from .._reading.containers import Names, columns_in, is_lazy
+from .._reading.labels import LabelTally
+from .._reading.pairing import ROW_ARGUMENTS
+from .._reading.tables import read_rows, read_targets
+from .partitions import Partition, partitions
+from .progress import ProgressBar
+from .remote import HASH_MODULUS, RemoteJob, locating_errors
 
 # Summaries per merging task. Merges are quick, so a wide tree saves more scheduling than it costs.
 _FAN_IN = 16
 _SORTED = " Note that dd.from_pandas sorts the rows by their labels, unless it is given sort=False."
 
 
-def columns_of(X: Any) -> tuple[int, Names]:
-    if X.ndim != 2:
-        raise ValueError(f"X must be 2D, got shape={X.shape}. Reshape your data.")
-    if isinstance(X, da.Array):
-        if np.isnan(X.shape[1]):
-            raise ValueError("The number of columns of X is unknown. Call X.compute_chunk_sizes() first.")
-        return int(X.shape[1]), None
-    return len(X.columns), tuple(map(str, X.columns))
+class WorkerModel(Protocol):
+    """A fitted model that can travel to a worker, and be an estimator again there."""
+
+    @property
+    def estimator(self) -> Any: ...
+
+
+def columns_of(table: Any, what: str = "X") -> tuple[int, Names]:
+    """The number of columns of a Dask array or frame, and their names."""
+    if table.ndim != 2:
+        raise ValueError(f"{what} must be 2D, got shape={table.shape}. Reshape your data.")
+    if isinstance(table, da.Array):
+        if np.isnan(table.shape[1]):
+            raise ValueError(
+                f"The number of columns of {what} is unknown. Call {what}.compute_chunk_sizes() first."
+            )
+        return int(table.shape[1]), None
+    return len(table.columns), tuple(map(str, table.columns))
+
+
+def _count_targets(y: Any) -> int:
+    if not is_lazy(y):
+        return len(columns_in(read_targets(y, several_targets=True)))
+    return 1 if y.ndim == 1 else columns_of(y, "y")[0]
 
 
 def _visit(
     task: Callable[..., Any], shared: Any, compare: bool, number: int, offset: int, rows: int, *data: Any
 ) -> tuple[Any, LabelTally]:
-    with naming("partition", number, offset):
+    with locating_errors("partition", number, offset):
         if len(data[0]) != rows:
             raise ValueError(
                 f"It has {len(data[0])} rows where {rows} were expected. Persist the data first."
@@ -54,12 +72,13 @@ def _combine(
 
 
 def _run(
-    runs: list[Partition], task: Callable[..., Any], merge: Callable[..., Any], shared: Any, compare: bool
+    parts: list[Partition], task: Callable[..., Any], merge: Callable[..., Any], shared: Any, compare: bool
 ) -> Any:
     """One pass: `task` of each partition, merged as a tree. It compares their pandas labels if asked to."""
     shared = delayed(shared, traverse=False)
     tasks: list[Delayed] = [
-        delayed(_visit)(task, shared, compare, run.number, run.offset, run.rows, *run.data) for run in runs
+        delayed(_visit)(task, shared, compare, part.number, part.offset, part.rows, *part.data)
+        for part in parts
     ]
     while len(tasks) > 1:
         groups = (tasks[i : i + _FAN_IN] for i in range(0, len(tasks), _FAN_IN))
@@ -72,20 +91,20 @@ def _run(
 class _Request:
     """What one pass of a fit asks of each partition."""
 
-    def __init__(self, request: bytes, threads: int) -> None:
-        self.request, self.threads = request, threads
+    def __init__(self, request: bytes, threads: int, several_targets: bool) -> None:
+        self.request, self.threads, self.several_targets = request, threads, several_targets
 
-    def summarise(self, offset: int, *data: Any) -> tuple[bytes, int]:
-        arrays, names = read_by_position(*data)
+    def summarise(self, offset: int, X: Any, y: Any, sample_weight: Any) -> tuple[bytes, int]:
+        arrays, names = read_rows(X, y, sample_weight, self.several_targets)
         accumulator = _core.Accumulator(self.request)
-        fingerprint = accumulator.add(arrays, offset, (self.threads, names, None))
+        fingerprint = accumulator.add(arrays, offset, core_context(self.threads, names))
         return accumulator.summary(), fingerprint
 
     def merge(self, *parts: tuple[bytes, int]) -> tuple[bytes, int]:
         accumulator = _core.Accumulator(self.request)
         for summary, _ in parts:
             accumulator.absorb(summary)
-        return accumulator.summary(), sum(fingerprint for _, fingerprint in parts) % 2**64
+        return accumulator.summary(), sum(fingerprint for _, fingerprint in parts) % HASH_MODULUS
 
 
 class DaskJob(RemoteJob):
@@ -93,6 +112,7 @@ class DaskJob(RemoteJob):
         self,
         given: Mapping[str, Any],
         progress: ProgressBar | None,
+        several_targets: bool,
         X: Any,
         y: Any,
         sample_weight: Any,
@@ -104,7 +124,8 @@ class DaskJob(RemoteJob):
                 "groups needs rows in memory. With Dask, sort the rows by group and use an integer cv."
             )
         self.width, self.names = columns_of(X)
-        self.partitions = partitions(X, y, sample_weight, fitting=True)
+        self.partitions = partitions(X, y, sample_weight, fitting=True, several_targets=several_targets)
+        self.several_targets, self.targets = several_targets, _count_targets(y) if several_targets else 1
         self.fingerprint: int | None = None
 
     def count_rows(self) -> int:
@@ -114,7 +135,10 @@ class DaskJob(RemoteJob):
         if self.progress is not None:
             self.progress(start)
         # Dask already runs a task on every core, so each takes one thread unless n_jobs says otherwise.
-        shared, is_first = _Request(request, self.threads or 1), self.fingerprint is None
+        shared, is_first = (
+            _Request(request, self.threads or 1, self.several_targets),
+            self.fingerprint is None,
+        )
         summary, fingerprint = _run(self.partitions, _Request.summarise, _Request.merge, shared, is_first)
         if self.fingerprint not in (None, fingerprint):
             raise ValueError(
@@ -125,7 +149,7 @@ class DaskJob(RemoteJob):
 
 
 def _apply(
-    block: Any, model: Shipment, method: str, arguments: tuple[Any, ...], tail: tuple[int, ...], dtype: Any
+    block: Any, model: WorkerModel, method: str, arguments: tuple[Any, ...], tail: tuple[int, ...], dtype: Any
 ) -> Any:
     return getattr(model.estimator, method)(block, *arguments) if len(block) else np.empty((0, *tail), dtype)
 
@@ -142,7 +166,7 @@ def _apply_to_frame(frame: Any, *how: Any) -> Any:
 
 
 def lazily(
-    model: Shipment, method: str, X: Any, arguments: tuple[Any, ...], columns: int | None, dtype: Any
+    model: WorkerModel, method: str, X: Any, arguments: tuple[Any, ...], columns: int | None, dtype: Any
 ) -> Any:
     """The model's `method` of every partition, as a collection of X's kind. `columns` is None for 1-D."""
     tail = () if columns is None else (columns,)
@@ -153,16 +177,23 @@ def lazily(
     return X.rechunk({1: -1}).map_blocks(_apply, model, *how, meta=np.empty((0, *tail), dtype), **shape)
 
 
-def _measure(model: Shipment, offset: int, *data: Any) -> bytes | None:
-    agreement = model.estimator._agreement(*data)
-    return None if agreement is None else bytes(agreement.to_bytes())
+# One summary for each target, as bytes. There are none where no row has any weight.
+_Packed = list[bytes]
 
 
-def _merge_agreements(model: Shipment, *parts: bytes | None) -> bytes | None:
-    found = [part for part in parts if part is not None]
-    return _core.Agreement.merged(found).to_bytes() if found else None
+def _measure(model: WorkerModel, offset: int, *data: Any) -> _Packed:
+    return [summary.to_bytes() for summary in model.estimator._r2_summaries(*data)]
 
 
-def agreement(model: Shipment, X: Any, y: Any, sample_weight: Any) -> _core.Agreement | None:
-    merged = _run(partitions(X, y, sample_weight, fitting=False), _measure, _merge_agreements, model, True)
-    return None if merged is None else _core.Agreement.merged([merged])
+def _merge_summaries(model: WorkerModel, *parts: _Packed) -> _Packed:
+    return [_core.R2Summary.merged(target).to_bytes() for target in zip(*filter(None, parts))]
+
+
+def r2_summaries(
+    model: WorkerModel, several_targets: bool, X: Any, y: Any, sample_weight: Any
+) -> list[_core.R2Summary]:
+    """The summary of each target over all partitions."""
+    parts = partitions(X, y, sample_weight, fitting=False, several_targets=several_targets)
+    return [
+        _core.R2Summary.merged([target]) for target in _run(parts, _measure, _merge_summaries, model, True)
+    ]

@@ -47,3 +47,13 @@ def test_docstrings():
     results = [doctest.testmod(importlib.import_module(name)) for name in names]
     assert sum(result.attempted for result in results) > 10
     assert sum(result.failed for result in results) == 0
+
+
+@pytest.mark.parametrize("module", ["io", "metrics", "plot"])
+def test_every_function_has_an_example_that_runs_alone(module, tmp_path):
+    for name in getattr(eikg, module).__all__:
+        text = getattr(getattr(eikg, module), name).__doc__
+        example = doctest.DocTestParser().get_doctest(text, {}, name, None, 0)
+        assert any(f"{name}(" in line.source for line in example.examples), name
+        assert doctest.DocTestRunner().run(example).failed == 0
+    assert not list(tmp_path.iterdir())

@@ -80,6 +80,33 @@ for table in (X, np.c_[X, X[:, 0]].astype("f4")):
     assert_allclose(np.array(narrow, float), np.array(best, float), rtol=1e-8)
 
 
+@pytest.mark.parametrize("simd", ["avx2", "scalar"])
+def test_narrower_instruction_sets_agree_on_pursuit_and_bezier(run_python, simd):
+    program = """
+import sys, warnings
+sys.modules["sklearn"] = None
+warnings.simplefilter("ignore")
+import numpy as np, eikg
+from eikg.bezier import BezierRegressor
+rng = np.random.default_rng(0)
+X = rng.normal(size=(1001, 5))
+y = np.sin(X[:, 0]) + X[:, 1] * X[:, 2] + 0.1 * rng.normal(size=1001)
+for table in (X, X.astype("f4")):
+    # A fixed, small number of steps, so that rounding cannot change where the descent stops.
+    model = eikg.PolynomialPursuitRegressor(3, n_members=2, max_iter=5, tol=0.0).fit(table, y)
+    for method in (model.predict, model.predict_gradient, model.predict_interval):
+        print(*method(table[:19]).ravel())
+    for domain in ("simplex", "box"):
+        model = BezierRegressor(domain=domain).fit(table, np.c_[y, np.cos(y)])
+        print(*model.predict(table[:19]).ravel())
+"""
+    best, narrow = (
+        run_python(program, env=os.environ | {"EIKG_SIMD": choice}).split() for choice in ("", simd)
+    )
+    assert best
+    assert_allclose(np.array(narrow, float), np.array(best, float), rtol=1e-8)
+
+
 def test_numpy_alone_is_enough(run_python):
     program = """
 import pickle, sys

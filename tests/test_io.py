@@ -75,9 +75,12 @@ def test_infinite_scores_survive(path):
 
 
 @pytest.mark.parametrize(
-    "file", sorted(FIXTURES.glob("v*/*")), ids=lambda file: f"{file.parent.name}/{file.name}"
+    "file",
+    [file for file in sorted(FIXTURES.glob("v*/*")) if "-" not in file.stem],
+    ids=lambda file: f"{file.parent.name}/{file.name}",
 )
 def test_files_of_every_version_still_load(file):
+    """The pickles with a hyphen in their name have their results elsewhere: see test_old_releases.py."""
     expected = json.loads((FIXTURES / "predictions.json").read_text())[f"{file.parent.name}/{file.stem}"]
     model = pickle.loads(file.read_bytes()) if file.suffix == ".pickle" else load_model(file)
     predict = model if callable(model) else model.predict

@@ -41,8 +41,8 @@ class KFold:
                 f"n_splits={self.n_splits} cannot exceed the number of samples ({rows}). Lower it."
             )
         order = _shuffled(rows, self.seed) if self.shuffle else np.arange(rows)
-        runs = _core.Folds.runs(rows, self.n_splits)
-        return tuple((np.concatenate([order[:start], order[end:]]), order[start:end]) for start, end in runs)
+        splits = _core.Folds.k_fold(order.view(np.uintp), self.n_splits)
+        return tuple((train.view(np.intp), test.view(np.intp)) for train, test in splits)
 
 
 KFold.__module__ = "eikg.model_selection"

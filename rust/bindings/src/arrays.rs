@@ -1,6 +1,6 @@
 //! NumPy's memory, read in place.
 
-use eikg_core::{Column, Kind, Rows, Table};
+use eikg_core::{Column, NumberType, Rows, Table};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -9,17 +9,17 @@ use pyo3::types::PyTuple;
 fn first_column(array: &Bound<'_, PyUntypedArray>) -> PyResult<Column> {
     let dtype = array.dtype();
     let kind = match (dtype.kind(), dtype.itemsize(), dtype.is_native_byteorder().unwrap_or(true)) {
-        (b'f', 8, true) => Kind::F64,
-        (b'f', 4, true) => Kind::F32,
-        (b'i', 8, true) => Kind::I64,
-        (b'i', 4, true) => Kind::I32,
-        (b'i', 2, true) => Kind::I16,
-        (b'i', 1, true) => Kind::I8,
-        (b'u', 8, true) => Kind::U64,
-        (b'u', 4, true) => Kind::U32,
-        (b'u', 2, true) => Kind::U16,
-        (b'u', 1, true) => Kind::U8,
-        (b'b', 1, true) => Kind::Bool,
+        (b'f', 8, true) => NumberType::F64,
+        (b'f', 4, true) => NumberType::F32,
+        (b'i', 8, true) => NumberType::I64,
+        (b'i', 4, true) => NumberType::I32,
+        (b'i', 2, true) => NumberType::I16,
+        (b'i', 1, true) => NumberType::I8,
+        (b'u', 8, true) => NumberType::U64,
+        (b'u', 4, true) => NumberType::U32,
+        (b'u', 2, true) => NumberType::U16,
+        (b'u', 1, true) => NumberType::U8,
+        (b'b', 1, true) => NumberType::Bool,
         _ => return Err(PyTypeError::new_err(format!("cannot read an array of dtype {dtype}"))),
     };
     if !(1..=2).contains(&array.ndim()) {

@@ -10,10 +10,10 @@ use pyo3::prelude::*;
 pub fn exception(error: Error) -> PyErr {
     let message = error.to_string();
     match error {
-        Error::Invalid(_) | Error::NonFinite { .. } => PyValueError::new_err(message),
         Error::Overflow(_) => PyFloatingPointError::new_err(message),
         Error::Lapack(_) => PyRuntimeError::new_err(message),
         Error::Cancelled => PyKeyboardInterrupt::new_err(message),
+        _ => PyValueError::new_err(message),
     }
 }
 

@@ -3,7 +3,7 @@
 use eikg_core::bezier::{Bezier, BezierSettings};
 use eikg_core::{
     Cascade, CascadeSearch, Combinations, Pursuit, PursuitSettings, Regressor, RegressorSearch, Scoring,
-    Search, Stack,
+    SearchSettings, Stack,
 };
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::PyValueError;
@@ -45,7 +45,7 @@ impl From<&Settings> for eikg_core::Settings {
     }
 }
 
-/// The fields of [`Search`].
+/// The fields of [`SearchSettings`].
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct SearchPlan {
@@ -56,10 +56,10 @@ pub struct SearchPlan {
 }
 
 impl SearchPlan {
-    fn search(&self) -> PyResult<Search<'_>> {
+    fn search(&self) -> PyResult<SearchSettings<'_>> {
         let scoring: Scoring = serde_json::from_value(self.scoring.as_str().into())
             .map_err(|error| PyValueError::new_err(error.to_string()))?;
-        Ok(Search {
+        Ok(SearchSettings {
             max_degree: self.max_degree,
             scoring,
             folds: &self.folds.get().0,

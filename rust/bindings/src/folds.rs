@@ -1,6 +1,7 @@
 //! Folds, from counts or from lists of rows.
 
-use numpy::PyReadonlyArray1;
+use eikg_core::Split;
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use crate::call::exception;
@@ -37,11 +38,11 @@ impl Folds {
         eikg_core::Folds::hashed(count, seed).map(Self).map_err(exception)
     }
 
-    /// The start and end of each consecutive fold.
+    /// The training rows and test rows of `count` consecutive folds of `order`.
     #[staticmethod]
-    fn runs(rows: usize, count: usize) -> PyResult<Vec<(usize, usize)>> {
-        Self::contiguous(rows, count)?;
-        Ok(eikg_core::Folds::runs(rows, count).map(|run| (run.start, run.end)).collect())
+    fn k_fold<'py>(order: Positions<'py>, count: usize) -> PyResult<Vec<[Bound<'py, PyArray1<usize>>; 2]>> {
+        let splits = Split::k_fold(order.as_slice()?, count).map_err(exception)?;
+        Ok(splits.into_iter().map(|split| [split.train, split.test].map(|rows| rows.into_pyarray(order.py()))).collect())
     }
 
     #[staticmethod]

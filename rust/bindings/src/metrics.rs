@@ -67,7 +67,7 @@ pub fn pooled_errors(folds: Vec<Py<Errors>>) -> PooledErrors {
 
 /// The sums that give R², which can be merged over partitions.
 #[pyclass(frozen, module = "eikg._core")]
-pub struct R2Summary(eikg_core::Agreement);
+pub struct R2Summary(eikg_core::R2Summary);
 
 #[pymethods]
 impl R2Summary {
@@ -75,13 +75,13 @@ impl R2Summary {
     #[staticmethod]
     fn measure(py: Python<'_>, data: Arrays<'_>, context: Context) -> PyResult<Option<Self>> {
         let rows = data.rows()?;
-        Ok(context.run(py, || eikg_core::Agreement::measure(&rows))?.map(Self))
+        Ok(context.run(py, || eikg_core::R2Summary::measure(&rows))?.map(Self))
     }
 
     #[staticmethod]
     fn merged(parts: Vec<PyBackedBytes>) -> PyResult<Self> {
-        let parts = parts.iter().map(|part| eikg_core::Agreement::from_bytes(part).map_err(exception));
-        let merged = parts.collect::<PyResult<Vec<_>>>()?.into_iter().reduce(eikg_core::Agreement::merge);
+        let parts = parts.iter().map(|part| eikg_core::R2Summary::from_bytes(part).map_err(exception));
+        let merged = parts.collect::<PyResult<Vec<_>>>()?.into_iter().reduce(eikg_core::R2Summary::merge);
         merged.map(Self).ok_or_else(|| PyValueError::new_err("there is nothing to merge"))
     }
 

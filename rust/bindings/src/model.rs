@@ -128,7 +128,7 @@ impl Model {
     }
 
     fn formula(&self, inputs: Vec<String>) -> PyResult<String> {
-        self.0.formula(&inputs).map_err(exception)
+        self.0.expression().and_then(|expression| expression.to_python(&inputs)).map_err(exception)
     }
 
     fn margins(&self, coverage: f64) -> PyResult<[f64; 2]> {

@@ -98,7 +98,18 @@ pub trait Driver {
 
 /// Tasks wanted per pass. It is fixed, so that chunk boundaries never depend on the thread count.
 const TASKS: usize = 16;
+/// The longest that a thread waits for a stalled one before it goes on regardless.
 const LONGEST_WAIT: Duration = Duration::from_millis(10);
+/// A thread waits once this many summaries per thread are queued for merging, which bounds their memory.
+const BACKLOG_PER_THREAD: usize = 2;
+/// Every job pays to factorise and merge each chunk, so a chunk has this many rows for each.
+const CHUNK_ROWS_PER_JOB: usize = 1024;
+/// A shorter chunk would not repay the cost of a task.
+const LEAST_CHUNK_ROWS: usize = 2048;
+/// A longer chunk would leave the cache before a second reading. Only [`Pass::least_rows`] overrides this.
+const MOST_CHUNK_ROWS: usize = 16384;
+/// Reading one value from memory costs about this many multiply-adds.
+pub(super) const READ_COST: usize = 8;
 
 pub(crate) fn merge_all<P: Pass>(pass: &P, earlier: Summaries<P>, later: Summaries<P>) -> Summaries<P> {
     let merge = |pair| match pair {
@@ -129,8 +140,8 @@ impl<P: Pass> InOrder<P> {
 }
 
 fn chunk_rows<P: Pass>(pass: &P, rows: usize) -> usize {
-    // Every job pays to factorise and merge each chunk, so many jobs get long chunks.
-    let for_balance = (rows / TASKS).max(1024 * pass.jobs()).clamp(2048, 16384);
+    let for_balance =
+        (rows / TASKS).max(CHUNK_ROWS_PER_JOB * pass.jobs()).clamp(LEAST_CHUNK_ROWS, MOST_CHUNK_ROWS);
     let longest = for_balance.max(pass.least_rows().min(rows.div_ceil(2)));
     // An even number of equal chunks suits the commonest core counts.
     let count = if rows > longest { rows.div_ceil(longest).next_multiple_of(2) } else { 1 };
@@ -175,8 +186,10 @@ impl Rows<'_> {
             FoldError::OtherRowCount { covered, rows: self.offset + rows }
         );
         let length = chunk_rows(pass, rows);
-        let (chunks, work) =
-            (rows.div_ceil(length).max(1), rows.saturating_mul(pass.row_cost() + 8 * (self.width() + 2)));
+        let (chunks, work) = (
+            rows.div_ceil(length).max(1),
+            rows.saturating_mul(pass.row_cost() + READ_COST * (self.width() + 2)),
+        );
         let threads = runtime::threads_for(work);
         // Where chunks are too few for the threads, jobs are shared out. No job's result depends on that.
         let groups = jobs.div_ceil(P::JOBS_PER_TASK).max((threads / chunks).min(jobs / 2));
@@ -193,7 +206,8 @@ impl Rows<'_> {
             let (index, group) = (task / groups, task % groups);
             // A thread that runs far ahead of a stalled one would pile up summaries.
             let (since, backlog) = (Instant::now(), || unpoisoned(totals[group].lock()).early.len());
-            while index > 2 * threads && backlog() > 2 * threads && since.elapsed() < LONGEST_WAIT {
+            let allowed = BACKLOG_PER_THREAD * threads;
+            while index > allowed && backlog() > allowed && since.elapsed() < LONGEST_WAIT {
                 std::thread::yield_now();
             }
             let start = length * if P::BACKWARDS { chunks - 1 - index } else { index };

@@ -3,9 +3,15 @@
 use std::collections::BTreeSet;
 use std::mem::MaybeUninit;
 
+use super::pass::READ_COST;
 use super::runtime;
 use crate::engine::rows::{BLOCK_ROWS, Picks, Piece, Table};
 use crate::errors::{DataError, Error, MemoryRequest, Overflow, Result, ensure};
+
+/// The multiply-adds in one task: enough to repay handing it to a thread.
+const WORK_PER_TASK: usize = 1_000_000;
+/// Each task allocates its own scratch memory, so it takes at least this many rows.
+const LEAST_TASK_ROWS: usize = 8 * BLOCK_ROWS;
 
 /// What a prediction noticed.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -92,8 +98,8 @@ pub(crate) fn map_rows<S: Default>(
         Ok(notes)
     };
 
-    let row_cost = row_cost + 8 * width + 1;
-    let task_rows = (1_000_000 / row_cost).next_multiple_of(BLOCK_ROWS).max(8 * BLOCK_ROWS);
+    let row_cost = row_cost + READ_COST * width + 1;
+    let task_rows = (WORK_PER_TASK / row_cost).next_multiple_of(BLOCK_ROWS).max(LEAST_TASK_ROWS);
     if x.rows() <= task_rows {
         return run(0, out);
     }

@@ -169,13 +169,16 @@ pub fn finite_range<S: Simd>(simd: S, values: &[f64]) -> Option<[f64; 2]> {
     simd.reduce_sum_f64s(total).is_finite().then_some([simd.reduce_min_f64s(low), simd.reduce_max_f64s(high)])
 }
 
+/// The bytes that one prefetch brings in.
+pub const CACHE_LINE_BYTES: usize = 64;
+
 /// How far ahead of a stream of reads memory is asked for.
 pub const BYTES_AHEAD: usize = 8192;
 
 /// Asks for `bytes` bytes from `start` to be brought into the second-level cache. They need not exist.
 #[inline(always)]
 pub fn prefetch(start: *const u8, bytes: usize) {
-    for offset in (0..bytes).step_by(64) {
+    for offset in (0..bytes).step_by(CACHE_LINE_BYTES) {
         ask::<false>(start.wrapping_add(offset));
     }
 }

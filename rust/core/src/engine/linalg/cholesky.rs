@@ -14,6 +14,8 @@ use crate::engine::simd::{group, in_groups, vectorised};
 const PANEL: usize = 4;
 /// Up to this size a whole row stays in registers, and panels would cost more than they save.
 const SMALL: usize = 8;
+/// A pivot below this share of its column's sum of squares is rounding, so the column is dependent.
+const PIVOT_ROUNDING: f64 = 4.0 * EPS;
 
 /// For `R` target rows, from column `start` on: `target[r] -= multiple(r, k) * rows[k]` for each `k`
 /// in `sources(end)`, where `end` is the end of the columns being worked on.
@@ -90,7 +92,7 @@ impl CrossProducts {
             subtract_rows::<S, 1>(simd, rest, done, (width, i), |_| applied..i, |_, k| done[k * width + i]);
             let ((below, row), square) = (rest[..width].split_at_mut(i), squares[i % PANEL]);
             below.fill(0.0);
-            if row[0] > 4.0 * EPS * square {
+            if row[0] > PIVOT_ROUNDING * square {
                 let inverse = 1.0 / row[0].sqrt();
                 row.iter_mut().for_each(|value| *value *= inverse);
             } else if square == 0.0 || (i >= independent && row[0].is_finite()) {

@@ -8,6 +8,10 @@ use super::scalars::dot;
 use crate::engine::rows::{BLOCK_ROWS, Block};
 use crate::engine::runtime;
 
+/// Sums of squares that have lost nothing to underflow or overflow. Outside them, the slower `hypot` is
+/// used.
+const SAFE_SQUARES: std::ops::Range<f64> = 1e-280..1e280;
+
 /// A row-major matrix `F` with the same `FᵀF`, so the same singular values, as the rows it has
 /// absorbed. While they are fewer than its columns it holds them as they are, which keeps wide
 /// data cheap. From then on it is an upper triangle.
@@ -123,8 +127,7 @@ impl Factor {
             let mut square = *pivot * *pivot;
             for row in rows.chunks_exact_mut(self.width).filter(|row| row[j] != 0.0) {
                 square += row[j] * row[j];
-                let norm =
-                    if (1e-280..1e280).contains(&square) { square.sqrt() } else { pivot.hypot(row[j]) };
+                let norm = if SAFE_SQUARES.contains(&square) { square.sqrt() } else { pivot.hypot(row[j]) };
                 let (cos, sin) = (std::mem::replace(pivot, norm) / norm, row[j] / norm);
                 for (entry, value) in entries.iter_mut().zip(&mut row[j + 1..]) {
                     (*entry, *value) = (cos * *entry + sin * *value, cos * *value - sin * *entry);

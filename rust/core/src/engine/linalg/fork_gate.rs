@@ -1,12 +1,16 @@
 //! Makes `fork` wait until no thread is inside OpenBLAS, whose locks a child would inherit held.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
+
+/// The sleep between two looks at the gate, which is about as long as a small SVD.
+const PAUSE: Duration = Duration::from_micros(50);
 
 static INSIDE: AtomicUsize = AtomicUsize::new(0);
 static FORKING: AtomicBool = AtomicBool::new(false);
 
 fn pause() {
-    std::thread::sleep(std::time::Duration::from_micros(50));
+    std::thread::sleep(PAUSE);
 }
 
 extern "C" fn close() {

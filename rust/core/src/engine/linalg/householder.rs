@@ -9,14 +9,17 @@ use crate::engine::simd::{in_tiles, vectorised, vectors, vectors_mut};
 
 /// Below this, a column's sum of squares is the debris of earlier cancellation.
 const NEGLIGIBLE: f64 = 1e-300;
+/// Columns that are worked on together, so that each value loaded serves several and the sums fit in
+/// registers.
+const STRIP: usize = 4;
 
 /// Updates the row-major `triangle` to cover the rows of `block` too, which is destroyed.
 pub fn absorb(triangle: &mut [f64], block: &mut Block) {
     vectorised!(|simd| {
-        let whole = block.width() / 4 * 4;
-        for first in (0..whole).step_by(4) {
+        let whole = block.width() / STRIP * STRIP;
+        for first in (0..whole).step_by(STRIP) {
             runtime::checkpoint_if_wide(block.width());
-            eliminate::<_, 4>(simd, triangle, block, first);
+            eliminate::<_, STRIP>(simd, triangle, block, first);
         }
         for first in whole..block.width() {
             eliminate::<_, 1>(simd, triangle, block, first);

@@ -13,3 +13,6 @@ pub use factor::Factor;
 pub use lapack::{Svd, load_lapack, set_lapack_folder, singular_values};
 pub use products::{CrossProducts, column_dots};
 pub(crate) use scalars::{EPS, dot, unit_scale};
+
+#[cfg(test)]
+mod tests;

@@ -7,6 +7,10 @@ use crate::engine::rows::Block;
 use crate::engine::runtime;
 use crate::engine::simd::{in_groups, in_tiles, prefetch, vectorised};
 
+/// Columns that are worked on together, so that each value loaded serves several and the sums fit in
+/// registers.
+const STRIP: usize = 4;
+
 /// How a block's memory is read: as the float64 values that it normally holds, or as float32.
 pub trait Precision<S: Simd> {
     type Vector: Copy;
@@ -166,10 +170,10 @@ impl CrossProducts {
         block: &Block,
         ahead: &impl Fn() -> Option<*const u8>,
     ) {
-        let whole = self.width / 4 * 4;
-        for i in (0..whole).step_by(4) {
+        let whole = self.width / STRIP * STRIP;
+        for i in (0..whole).step_by(STRIP) {
             runtime::checkpoint_if_wide(self.width);
-            self.add_strip::<S, P, 4>(simd, block, i, ahead);
+            self.add_strip::<S, P, STRIP>(simd, block, i, ahead);
         }
         for i in whole..self.width {
             self.add_strip::<S, P, 1>(simd, block, i, ahead);

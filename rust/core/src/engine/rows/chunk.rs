@@ -21,7 +21,18 @@ const VALUES_PER_CHECKPOINT: usize = 1 << 16;
 /// Where a chunk has more than this many folds, of fewer than [`SMALL_FOLD_ROWS`] rows on average, a
 /// block spans several. Otherwise every fit would pay for a tiny block of every other fold.
 const MANY_FOLDS: usize = 16;
+/// A fold of fewer rows than this would leave more than half of its block empty.
 const SMALL_FOLD_ROWS: usize = 128;
+/// Up to this many columns, a block of [`NARROW_HEIGHT`] rows stays in the first-level cache.
+const NARROW_WIDTH: usize = 4;
+/// Rows per block of a narrow table, where the fixed cost of a block matters most.
+const NARROW_HEIGHT: usize = 4 * BLOCK_ROWS;
+/// Up to this many columns, a block of [`MEDIUM_HEIGHT`] rows stays in the second-level cache.
+const MEDIUM_WIDTH: usize = 64;
+/// Rows per block of a table of medium width.
+const MEDIUM_HEIGHT: usize = 2 * BLOCK_ROWS;
+/// With no more jobs per set than this, a sweep waits on memory rather than on arithmetic.
+const FEW_JOBS_PER_SET: usize = 2;
 
 /// One block of rows. Padding and rows of weight 0 repeat a row that counts, with
 /// weight 0, so no kernel needs a special case for them.
@@ -119,9 +130,9 @@ impl<'a> Chunk<'a> {
         let is_shuffled = self.sets.iter().any(|(_, members)| matches!(members, SetRows::List(_)));
         match width {
             // A few jobs wait on memory, and then a block of every shuffled set must stay in cache.
-            _ if is_shuffled && jobs <= 2 * self.folds.set_count() => BLOCK_ROWS,
-            ..=4 => 4 * BLOCK_ROWS,
-            5..=64 => 2 * BLOCK_ROWS,
+            _ if is_shuffled && jobs <= FEW_JOBS_PER_SET * self.folds.set_count() => BLOCK_ROWS,
+            _ if width <= NARROW_WIDTH => NARROW_HEIGHT,
+            _ if width <= MEDIUM_WIDTH => MEDIUM_HEIGHT,
             _ => BLOCK_ROWS,
         }
     }

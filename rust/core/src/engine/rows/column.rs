@@ -1,5 +1,9 @@
 //! Where one column's numbers lie, and their machine type.
 
+/// Rows are prefetched only if they start at most this many row lengths apart. Beyond that, most of
+/// the memory fetched would belong to other columns.
+pub(super) const MOST_PREFETCHED_SPACING: usize = 2;
+
 /// A machine type, in native byte order.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[allow(missing_docs)]

@@ -15,8 +15,10 @@ use crate::engine::simd::vectorised;
 /// Rows are taken in groups of this many. A value's key is that of its place in its group, mixed with
 /// that of the group.
 const GROUP_ROWS: usize = 128;
-/// The group of a table with more values than this has fewer rows.
+/// A wide table's groups are shortened to about this many values, so that their keys stay in cache.
 const MOST_KEYS: usize = 1 << 12;
+/// Even a very wide table has groups of this many rows, so that a column fills a vector.
+const LEAST_GROUP_ROWS: usize = 8;
 
 /// The product of the two halves of each keyed value, summed: the NH hash of Black and others (1999).
 #[inline(always)]
@@ -30,7 +32,7 @@ fn keyed_sum(values: &[f64], keys: &[u64], group_key: u64) -> u64 {
 /// The hash of `range` of a table whose first row is row `offset` of the data.
 fn hash_table(table: &Table, seed: u64, offset: usize, range: Range<usize>) -> u64 {
     let width = table.width();
-    let height = (MOST_KEYS / width).clamp(8, GROUP_ROWS);
+    let height = (MOST_KEYS / width).clamp(LEAST_GROUP_ROWS, GROUP_ROWS);
     let key =
         |row: usize, column: usize| scramble(scramble(seed).wrapping_add((row * width + column) as u64));
     let by_rows = table.as_row_major_slice();

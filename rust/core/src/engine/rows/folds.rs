@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::picks::{pick, scramble};
 use crate::errors::{FoldError, ParameterError, Result, ensure};
 
+/// A fold's list reserves this many eighths of the mean size, so that a larger fold seldom reallocates.
+const RESERVED_EIGHTHS: usize = 9;
+
 /// How rows are split for cross-validation.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Folds {
@@ -20,19 +23,19 @@ pub struct Folds {
 enum Membership {
     /// One set of all rows, and no splits.
     Whole,
-    /// A set per fold, each a run of rows.
+    /// One set per fold, each a run of rows.
     Contiguous { rows: usize },
     /// The same, for runs of any lengths.
     Runs(Vec<Range<usize>>),
-    /// A set per fold, from a hash of each row's position.
+    /// One set per fold, from a hash of each row's position.
     Hashed { seed: u64 },
-    /// A set per fold, given for every row.
+    /// One set per fold, given for every row.
     Labelled(Vec<u32>),
-    /// RowSets that may overlap: all rows, then each split's sorted training rows and test rows.
+    /// Sets that may overlap: all rows, then each split's sorted training rows and test rows.
     Listed { rows: usize, lists: Vec<Vec<usize>> },
 }
 
-/// A set of sets.
+/// The numbered sets of rows that a job reads.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum RowSets {
     All,
@@ -151,7 +154,7 @@ impl Folds {
         if self.is_partition() { self.splits.max(1) } else { 2 * self.splits + 1 }
     }
 
-    /// The training sets of a split, or for `None` those of the fit to all rows.
+    /// The sets that a split trains on, or for `None` those that hold all rows.
     pub(crate) fn train(&self, split: Option<usize>) -> RowSets {
         match (self.is_partition(), split) {
             (true, Some(split)) => RowSets::AllBut(split),
@@ -195,7 +198,7 @@ impl Folds {
     }
 
     fn deal(&self, range: Range<usize>, set_of: impl Fn(usize) -> usize) -> Vec<(usize, SetRows<'_>)> {
-        let expected = range.len() / self.splits * 9 / 8;
+        let expected = range.len() / self.splits * RESERVED_EIGHTHS / 8;
         let mut lists: Vec<_> = (0..self.splits).map(|_| Vec::with_capacity(expected)).collect();
         for row in range {
             lists[set_of(row)].push(row);

@@ -28,3 +28,6 @@ pub use piece::Piece;
 pub use sink::{Registers, Sink, Store};
 pub use table::Table;
 pub use training::{Rows, check_weights};
+
+#[cfg(test)]
+mod tests;

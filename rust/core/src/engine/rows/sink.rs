@@ -16,7 +16,7 @@ pub trait Sink {
         [simd.splat_f64s(0.0); 4]
     }
 
-    /// Takes vector `at` of `N` columns from `first`.
+    /// Takes vector number `at` of each of the `N` columns that start at `first`.
     fn take<S: Simd, const N: usize>(
         &mut self,
         simd: S,
@@ -27,7 +27,7 @@ pub trait Sink {
     );
 
     #[inline(always)]
-    fn close<S: Simd>(&mut self, _simd: S, _column: usize, _held: Registers<S>) {}
+    fn close<S: Simd>(&mut self, _simd: S, _column: usize, _registers: Registers<S>) {}
 }
 
 /// Gives `sink` vectors `at` of `N` columns from `first`. `read` must be `#[inline(always)]`.

@@ -1,12 +1,11 @@
 //! Numbers in the caller's memory, of any stride, alignment and machine type.
 
-use super::column::Number;
 use std::marker::PhantomData;
 
 use ndarray::{ArrayView1, ArrayView2};
 
 use super::block::{BLOCK_ROWS, Block};
-use super::column::{Column, NumberType, with_type};
+use super::column::{Column, MOST_PREFETCHED_SPACING, Number, NumberType, with_type};
 use super::picks::{Picks, largest};
 use super::sink::{Sink, Store};
 use crate::engine::simd::{BYTES_AHEAD, prefetch, vectorised};
@@ -159,7 +158,8 @@ impl<'a> Table<'a> {
             Storage::Matrix { first, width, step } if step > 0 && first.stride > step => {
                 // The transposition has asked for the first of them.
                 let offset = BYTES_AHEAD + index * SPAN;
-                (first.stride <= 2 * step * width as isize && offset < len * first.stride as usize)
+                (first.stride <= MOST_PREFETCHED_SPACING as isize * step * width as isize
+                    && offset < len * first.stride as usize)
                     .then(|| first.address(start).wrapping_add(offset))
             }
             _ => (len > 0 && index < self.width()).then(|| self.column(index).address(start)),

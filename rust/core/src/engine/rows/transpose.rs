@@ -5,10 +5,10 @@ use std::arch::x86_64::*;
 use pulp::x86::{V3, V4};
 use pulp::{Arch, Simd, cast};
 
-use super::column::{Column, NumberType};
+use super::column::{Column, MOST_PREFETCHED_SPACING, NumberType};
 use super::picks::Picks;
 use super::sink::{Sink, read_tile};
-use crate::engine::simd::{ARCH, BYTES_AHEAD, LANES, once, prefetch_near};
+use crate::engine::simd::{ARCH, BYTES_AHEAD, CACHE_LINE_BYTES, LANES, once, prefetch_near};
 
 /// The most rows that go through all their columns before the next ones start.
 const STRIP: usize = 32;
@@ -120,8 +120,8 @@ unsafe fn read_columns<S: Transpose, const BYTES: usize, const N: usize>(
         #[inline(always)]
         |at| {
             let bytes = lanes * N * BYTES;
-            for line in 0..bytes.div_ceil(64) {
-                prefetch_near(ahead.wrapping_add((at - start) * bytes + 64 * line));
+            for line in 0..bytes.div_ceil(CACHE_LINE_BYTES) {
+                prefetch_near(ahead.wrapping_add((at - start) * bytes + CACHE_LINE_BYTES * line));
             }
             let rows = &rows[(at - start) * lanes..][..lanes];
             let columns = simd.transpose(
@@ -149,7 +149,10 @@ unsafe fn read_with<S: Transpose, const BYTES: usize>(
     let (padded, mut addresses) = (count.next_multiple_of(LANES), [first.start; STRIP]);
     // Only for prefetching. Rows may have a few other columns between them, as in a slice of a wider
     // table. Where they are further apart or run backwards, a stride of 0 asks for next to nothing.
-    let stride = usize::try_from(first.stride).ok().filter(|&stride| stride <= 2 * row_bytes).unwrap_or(0);
+    let stride = usize::try_from(first.stride)
+        .ok()
+        .filter(|&stride| stride <= MOST_PREFETCHED_SPACING * row_bytes)
+        .unwrap_or(0);
     for top in (0..padded).step_by(height) {
         let rows = &mut addresses[..height.min(padded - top)];
         let step = rows.len() * stride / width;

@@ -10,8 +10,11 @@ use std::time::{Duration, Instant};
 
 use crate::errors::{Error, Result};
 
+/// The time between calls to the observer: short enough that Ctrl-C seems immediate.
 const OBSERVER_INTERVAL: Duration = Duration::from_millis(50);
+/// Above this many columns, a factorisation is slow enough to check for cancellation as it goes.
 const WIDTH_WORTH_CHECKPOINTS: usize = 400;
+/// Progress is an atomic integer, so a step is divided into this many parts.
 const TICKS_PER_STEP: f64 = 1e9;
 
 /// Hears the finished share of the work (0 to 1) about twenty times a second, on the calling

@@ -16,6 +16,7 @@ use super::context::{checkpoint, unpoisoned};
 const CLOSED: usize = 1 << (usize::BITS - 1);
 /// The caller stays awake this long for its helpers' last tasks, which saves a wake-up.
 const SPIN: Duration = Duration::from_millis(2);
+/// After that it sleeps this long between looks, to leave its core free.
 const NAP: Duration = Duration::from_micros(200);
 
 type Work<'a> = dyn Fn() + Sync + 'a;

@@ -13,7 +13,10 @@ use super::invitation::with_helpers;
 const WORTH_A_THREAD: usize = 1_500_000;
 /// The same for a thread that is still awake from the last pass.
 const WORTH_AN_AWAKE_THREAD: usize = 500_000;
+/// How long an idle helper stays awake, which covers the usual gap between two passes.
 const LINGER: Duration = Duration::from_micros(150);
+/// Small tasks are handed out in batches of this much work, so that each thread gets several.
+const WORK_PER_BATCH: usize = WORTH_A_THREAD / 4;
 
 /// How many helpers are waiting awake for the next pass.
 static LINGERING: AtomicUsize = AtomicUsize::new(0);
@@ -122,7 +125,7 @@ pub(crate) fn for_each(count: usize, work: usize, task: impl Fn(usize) + Sync) {
 /// `task(0..count)` in order. `work_each` is one task's cost in multiply-adds.
 pub(crate) fn map<T: Send>(count: usize, work_each: usize, task: impl Fn(usize) -> T + Sync) -> Vec<T> {
     let work = count.saturating_mul(work_each);
-    let batch = (WORTH_A_THREAD / 4 / work_each.max(1)).max(1);
+    let batch = (WORK_PER_BATCH / work_each.max(1)).max(1);
     if count <= batch {
         return (0..count).map(task).collect();
     }

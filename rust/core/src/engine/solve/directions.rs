@@ -7,6 +7,12 @@ use crate::engine::linalg::{Factor, Svd};
 use crate::engine::runtime;
 use crate::errors::Result;
 
+/// The most by which one coefficient is favoured over another when a solution moves along dropped
+/// directions. A larger ratio would magnify rounding.
+const LARGEST_MOVE: f64 = 1e6;
+/// A move along dropped directions may change the fit by about one part in this many.
+const MOVE_MARGIN: f64 = 1e6;
+
 /// The singular directions that stand above the cutoffs.
 pub struct Directions {
     values: Array1<f64>,
@@ -46,7 +52,7 @@ impl Directions {
         let size = self.axes.nrows();
         // Dropped directions are only nearly null. Limiting the move keeps it from changing the fit.
         let smallest_kept = self.values[self.rank() - 1];
-        let least_ease = (1e6 * self.largest_dropped / smallest_kept).clamp(1e-6, 1.0);
+        let least_ease = (MOVE_MARGIN * self.largest_dropped / smallest_kept).clamp(1.0 / LARGEST_MOVE, 1.0);
         let cost = |j: usize| units.diagonal(j).abs().max(f64::MIN_POSITIVE);
         let cheapest = (0..size).map(cost).fold(f64::INFINITY, f64::min);
         let ease = Array2::from_shape_fn((size, 1), |(j, _)| (cheapest / cost(j)).max(least_ease));

@@ -7,6 +7,11 @@ use super::units::Units;
 use crate::engine::linalg::{EPS, Factor, Svd};
 use crate::errors::{Error, Result};
 
+/// Back substitution is used only where every singular value is at least this many times its cutoff.
+const CUTOFF_MARGIN: f64 = 2.0;
+/// Two losses tie if they differ by less than this share of the target's sum of squares.
+const TIED_LOSS: f64 = 1e-12;
+
 /// Minimise `‖A β - b‖² + ridge ‖N β‖²`.
 pub struct LeastSquares {
     /// Of `[A b]`, whose columns are of like size.
@@ -52,7 +57,8 @@ impl LeastSquares {
             inverse_square += (0..=j).map(|i| inverse[i * size + j].powi(2)).sum::<f64>();
             square += squares[j];
             noise_square += self.noise[j].powi(2);
-            4.0 * inverse_square * noise_square.max(square * self.relative_cutoff(j + 1).powi(2)) < 1.0
+            let cutoff_square = noise_square.max(square * self.relative_cutoff(j + 1).powi(2));
+            CUTOFF_MARGIN * CUTOFF_MARGIN * inverse_square * cutoff_square < 1.0
         };
         (0..size).take_while(is_clear).count()
     }
@@ -108,7 +114,7 @@ impl LeastSquares {
         let ours = loss(&scaled) + self.ridge * self.units.length_bound(&scaled.coefficients).powi(2);
         // Where they tie, the scaled columns are the more accurate, unless they left a choice open.
         let rounding =
-            1e-12 * self.factor.length_of(&[], 1.0).powi(2) * if scaled.rank < size { -1.0 } else { 1.0 };
+            TIED_LOSS * self.factor.length_of(&[], 1.0).powi(2) * if scaled.rank < size { -1.0 } else { 1.0 };
         Ok(if ours.is_nan() || loss(&user) + penalty + rounding < ours { user } else { scaled })
     }
 
@@ -117,7 +123,14 @@ impl LeastSquares {
         let same_units = matches!(self.units, Units::Same);
         let mut cutoff = self.rcond.unwrap_or(self.relative_cutoff(size));
         if self.rcond.is_some() && !same_units {
-            if let (solution, _, true) = self.solve_in_user_columns(size, cutoff)? {
+            // A factor of fewer rows than columns lists no zero singular values, but they are cut too.
+            // Only a change of basis without ridge needs this: the route below handles the others.
+            let cuts_unlisted = cutoff > 0.0
+                && columns.nrows() < size
+                && self.ridge == 0.0
+                && matches!(self.units, Units::Triangular { .. });
+            let (solution, _, is_cut) = self.solve_in_user_columns(size, cutoff)?;
+            if is_cut || cuts_unlisted {
                 return Ok(solution);
             }
             cutoff = 0.0;

@@ -7,3 +7,6 @@ mod units;
 pub use directions::Directions;
 pub use least_squares::{LeastSquares, Solver};
 pub use units::Units;
+
+#[cfg(test)]
+mod tests;

@@ -11,6 +11,7 @@ pub enum Units {
     Same,
     Diagonal(Vec<f64>),
     /// A change of polynomial basis. Inverting either triangle would cancel badly, so both are given.
+    /// With neither ridge nor a positive `rcond`, only its diagonal decides among equally good fits.
     Triangular {
         to_user: Factor,
         /// `N⁻¹`, with column `k` (from 1) divided by `growth` to the `k` so that it stays in range.

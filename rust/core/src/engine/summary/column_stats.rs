@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::linalg::{EPS, unit_scale};
 
+/// A range within this share of a column's size can come from rounding alone.
+const CONSTANT_SPREAD: f64 = 4.0 * EPS;
+
 /// A column's range, and the point and unit in which its values are measured.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct ColumnStats {
@@ -24,7 +27,7 @@ impl ColumnStats {
 
     /// Whether the spread is within a few ulps of the size.
     pub fn is_constant(&self) -> bool {
-        self.high - self.low <= 4.0 * EPS * self.magnitude()
+        self.high - self.low <= CONSTANT_SPREAD * self.magnitude()
     }
 
     pub fn mean(&self) -> f64 {

@@ -15,8 +15,16 @@ use crate::errors::{DataError, Error, FoldError, MemoryRequest, Result, ensure};
 const USABLE_WEIGHTS: Range<f64> = 1e-200..1e200;
 /// About this many blocks of the table are held at once, over a few threads.
 const BLOCKS_IN_USE: usize = 8;
+/// Factorising and merging cost as much as a few rows per column, which this many make negligible.
+const LEAST_ROWS_PER_COLUMN: usize = 64;
+/// Chunks grow with the number of sets that divide their rows, up to this factor.
+const MOST_SETS_COUNTED: usize = 2;
+/// About this many factors are being built or merged at once, beside those that are kept.
+const WORKING_FACTORS: usize = 8;
+/// A search holds each fold's test and training summaries, two running totals, and one being merged.
+const COPIES_PER_FOLD: usize = 5;
 
-/// Summarises the table's own columns and its targets, in each of `sets` sets.
+/// Summarises the table's own columns and its targets, once for each set of rows.
 #[derive(Serialize, Deserialize)]
 pub struct ColumnPass {
     sets: usize,
@@ -33,12 +41,13 @@ impl Pass for ColumnPass {
     }
 
     fn row_cost(&self) -> usize {
+        // A rough count: half a square of cross-products, with the other work as eight more columns.
         self.readers * ((self.width + 8).pow(2) / 2)
     }
 
     fn least_rows(&self) -> usize {
-        // Factorising and merging cost as much as a few times `width` rows, for every set.
-        64 * self.width * (self.sets / self.readers).min(2)
+        // Every set pays that cost, but longer chunks than this would be too few to share out.
+        LEAST_ROWS_PER_COLUMN * self.width * (self.sets / self.readers).min(MOST_SETS_COUNTED)
     }
 
     fn run(&self, jobs: Range<usize>, chunk: &Chunk) -> Result<Vec<Option<Summary>>> {
@@ -62,9 +71,8 @@ fn summarise_sets(driver: &impl Driver, folds: &Folds, copies: usize) -> Result<
     let columns = width + driver.targets() + 1;
     let factor = columns as f64 * rows.unwrap_or(columns).min(columns) as f64;
     let blocks = (BLOCKS_IN_USE * rows.unwrap_or(BLOCK_ROWS).min(BLOCK_ROWS) * columns) as f64;
-    runtime::require_memory(factor * (8 + copies * sets) as f64 + blocks, || MemoryRequest::Summaries {
-        width,
-        folds: sets,
+    runtime::require_memory(factor * (WORKING_FACTORS + copies * sets) as f64 + blocks, || {
+        MemoryRequest::Summaries { width, folds: sets }
     })?;
     let readers = if folds.is_partition() { 1 } else { 1 + folds.count() };
     driver.run(folds, &ColumnPass { sets, width, readers })
@@ -109,7 +117,7 @@ pub struct FoldSummaries {
 impl FoldSummaries {
     pub fn new(driver: &impl Driver, folds: &Folds) -> Result<Self> {
         require_one_target(driver)?;
-        Self::from_sets(summarise_sets(driver, folds, 5)?, folds)
+        Self::from_sets(summarise_sets(driver, folds, COPIES_PER_FOLD)?, folds)
     }
 
     /// From one summary per set of `folds`.
@@ -142,8 +150,8 @@ impl FoldSummaries {
     }
 }
 
-/// For each set the merge of all the others, and the merge of all. A fold is never "the total less
-/// the set", so nothing in it depends on the rows that it is tested on.
+/// For each set the merge of all the others, and the merge of all. A training summary is never found
+/// by subtracting from the total, so nothing in it depends on the rows that it is tested on.
 fn all_but_each(sets: &[Summary]) -> (Vec<Summary>, Summary) {
     let merge_cost = 2 * sets[0].factor.height() * sets[0].stats.len().pow(2);
     let running = |from_end: usize| {

@@ -19,6 +19,15 @@ const TRUSTED_ERROR: f64 = 100.0;
 const SAFE_MAGNITUDES: std::ops::Range<f64> = 1e-30..1e30;
 /// Rows from which the first guess at a column's origin and scale is made.
 const ROWS_TO_GUESS: usize = 16;
+/// Each column adds this to [`TRUSTED_INFLATION`], since even an uncorrelated one adds 1 to the sum.
+const INFLATION_PER_COLUMN: f64 = 10.0;
+/// A column this small is zero or nearly subnormal, and another scale would not help it.
+const NEGLIGIBLE_MAGNITUDE: f64 = 1e-300;
+/// Cross-products are tried only from this many rows per column, plus [`PRODUCT_EXTRA_ROWS`]. With fewer
+/// they are seldom accurate, and save little.
+const PRODUCT_ROWS_PER_COLUMN: usize = 2;
+/// The margin that keeps very small tables on Householder QR.
+const PRODUCT_EXTRA_ROWS: usize = 8;
 
 /// How a chunk's rows become a factor.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -72,10 +81,10 @@ struct Measure<'a> {
 impl Sink for Measure<'_> {
     #[inline(always)]
     fn open<S: Simd>(&self, simd: S, column: usize) -> Registers<S> {
-        let (column_stats, [low, high]) = (&self.stats[column], &self.ranges[column]);
+        let (stats, [low, high]) = (&self.stats[column], &self.ranges[column]);
         [
-            simd.splat_f64s(column_stats.scale),
-            simd.splat_f64s(-column_stats.origin),
+            simd.splat_f64s(stats.scale),
+            simd.splat_f64s(-stats.origin),
             vectors(simd, low)[0],
             vectors(simd, high)[0],
         ]
@@ -122,9 +131,7 @@ impl SummaryBuilder {
             }
         }
         if self.ranges.is_empty() {
-            self.ranges.extend(
-                self.stats.iter().map(|column_stats| [[column_stats.low; LANES], [column_stats.high; LANES]]),
-            );
+            self.ranges.extend(self.stats.iter().map(|stats| [[stats.low; LANES], [stats.high; LANES]]));
         }
         work.reshape(weights.len(), 1 + width);
         let (storage, stride) = work.storage();
@@ -139,7 +146,9 @@ impl SummaryBuilder {
             columns.read_into(Measure { stats, ranges, roots, out });
         }
         let sums = self.sums.get_or_insert_with(|| match self.route {
-            Route::Fastest if self.rows >= 2 * width + 8 => Sums::Products(CrossProducts::zeros(1 + width)),
+            Route::Fastest if self.rows >= PRODUCT_ROWS_PER_COLUMN * width + PRODUCT_EXTRA_ROWS => {
+                Sums::Products(CrossProducts::zeros(1 + width))
+            }
             _ => Sums::Factor(Factor::empty(1 + width)),
         });
         match sums {
@@ -153,24 +162,21 @@ impl SummaryBuilder {
 
     fn finish(mut self) -> Outcome {
         let Some(sums) = self.sums else { return Outcome::Done(None) };
-        for (column_stats, [low, high]) in self.stats.iter_mut().zip(&self.ranges) {
-            column_stats.low = low.iter().copied().fold(column_stats.low, f64::min);
-            column_stats.high = high.iter().copied().fold(column_stats.high, f64::max);
+        for (stats, [low, high]) in self.stats.iter_mut().zip(&self.ranges) {
+            stats.low = low.iter().copied().fold(stats.low, f64::min);
+            stats.high = high.iter().copied().fold(stats.high, f64::max);
         }
         if !self.weight.is_finite()
-            || !self
-                .stats
-                .iter()
-                .all(|column_stats| column_stats.low.is_finite() && column_stats.high.is_finite())
+            || !self.stats.iter().all(|stats| stats.low.is_finite() && stats.high.is_finite())
         {
             return Outcome::NotFinite;
         }
-        let is_safe = |column_stats: &ColumnStats| {
-            column_stats.magnitude() < 1e-300
-                || SAFE_MAGNITUDES.contains(&(column_stats.magnitude() * column_stats.scale))
+        let is_safe = |stats: &ColumnStats| {
+            stats.magnitude() < NEGLIGIBLE_MAGNITUDE
+                || SAFE_MAGNITUDES.contains(&(stats.magnitude() * stats.scale))
         };
         if !self.stats.iter().all(is_safe) {
-            self.stats.iter_mut().for_each(|column_stats| _ = column_stats.rescale());
+            self.stats.iter_mut().for_each(|stats| _ = stats.rescale());
             return Outcome::Again(Self::new(self.route, self.rows, self.stats));
         }
         let factor = match sums {
@@ -184,14 +190,11 @@ impl SummaryBuilder {
                 let independent = 1 + self.stats.len() - self.targets;
                 let is_accurate = |factor: &Factor| {
                     let (errors, columns) = (factor.sensitivity(independent), independent as f64);
-                    errors.inflation <= TRUSTED_INFLATION + 10.0 * columns
+                    errors.inflation <= TRUSTED_INFLATION + INFLATION_PER_COLUMN * columns
                         && errors.fit <= TRUSTED_ERROR * columns.sqrt()
                 };
                 let Some(factor) = products.cholesky(independent).filter(is_accurate) else {
-                    self.stats
-                        .iter_mut()
-                        .zip(means)
-                        .for_each(|(column_stats, mean)| column_stats.origin += mean);
+                    self.stats.iter_mut().zip(means).for_each(|(stats, mean)| stats.origin += mean);
                     return Outcome::Again(Self::new(Route::Householder, self.rows, self.stats));
                 };
                 factor
@@ -204,7 +207,7 @@ impl SummaryBuilder {
     }
 }
 
-/// One summary of a chunk for each set of `sets`. For each block of a job's sets, `build(job,
+/// One summary of a chunk for each job in `sets`. For each block of a job's rows, `build(job,
 /// piece, add)` passes that job's feature columns to `add`; the piece's targets follow them.
 pub fn summarise(
     chunk: &Chunk,

@@ -12,7 +12,7 @@ pub struct Summary {
     pub count: usize,
     pub weight: f64,
     pub stats: Vec<ColumnStats>,
-    /// In each column_stats's scaled units.
+    /// Each column is in its own scaled units, as `stats` gives them.
     pub factor: Factor,
 }
 
@@ -20,9 +20,9 @@ impl Summary {
     /// From the factor of `[1 X y]`, measured in `stats`.
     pub fn new(count: usize, weight: f64, mut stats: Vec<ColumnStats>, factor: Factor) -> Self {
         let (mut values, mut factor) = factor.centre();
-        for (column_stats, value) in stats.iter_mut().zip(&mut values) {
-            column_stats.shift(*value);
-            *value = column_stats.rescale();
+        for (stats, value) in stats.iter_mut().zip(&mut values) {
+            stats.shift(*value);
+            *value = stats.rescale();
         }
         factor.scale_columns(&values);
         Self { count, weight, stats, factor }
@@ -90,8 +90,7 @@ impl Summary {
     /// The factor of the scaled columns as they are, not centred.
     pub fn uncentred(&self) -> Factor {
         let mut factor = self.factor.clone();
-        let means: Vec<_> =
-            self.stats.iter().map(|column_stats| self.weight.sqrt() * column_stats.origin).collect();
+        let means: Vec<_> = self.stats.iter().map(|stats| self.weight.sqrt() * stats.origin).collect();
         factor.absorb_rows(&means);
         factor
     }

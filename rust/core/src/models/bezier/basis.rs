@@ -13,6 +13,8 @@ const LARGEST_COEFFICIENT: f64 = 1e280;
 
 /// From this degree, some coefficient is sure to be too large: the largest is at least 2^d / (d + 1).
 const HOPELESS_DEGREE: usize = 1000;
+/// About this many blocks of the basis are held at once, over a few threads.
+const BLOCKS_IN_USE: f64 = 8.0;
 
 /// `coefficient * Π t[place]^exponent`, with the places whose exponent is not 0.
 #[derive(Debug)]
@@ -53,7 +55,7 @@ pub(super) struct BasisScratch {
 impl BernsteinBasis {
     /// The float64 values that evaluating holds, on a few threads.
     pub fn memory(controls: f64) -> f64 {
-        8.0 * BLOCK_ROWS as f64 * controls
+        BLOCKS_IN_USE * BLOCK_ROWS as f64 * controls
     }
 
     pub fn new(simplices: &[Simplex]) -> Result<Self> {

@@ -13,6 +13,8 @@ use crate::errors::Result;
 
 /// A ratio of weights beyond which the lighter rows' squares could underflow in a summary.
 const ORDINARY_WEIGHT_RATIO: f64 = 1e100;
+/// Merging a factor costs as much as one row per control, which this many make negligible.
+const LEAST_ROWS_PER_CONTROL: usize = 32;
 
 /// Summarises the basis and the values in each set.
 pub(super) struct BasisPass<'a> {
@@ -24,11 +26,12 @@ pub(super) struct BasisPass<'a> {
 
 impl BasisPass<'_> {
     pub fn row_cost_of(controls: usize) -> usize {
+        // A rough count of multiply-adds: Householder QR, with the other work as six more columns.
         (controls + 6).pow(2)
     }
 
     pub fn least_rows_of(controls: usize) -> usize {
-        32 * controls
+        LEAST_ROWS_PER_CONTROL * controls
     }
 }
 
@@ -101,7 +104,7 @@ impl BasisFactor {
         factor.scale_columns(&(0..factor.width()).map(by).collect::<Vec<_>>());
         Self {
             factor: factor.view().to_owned(),
-            scales: summary.stats[controls..].iter().map(|column_stats| column_stats.scale).collect(),
+            scales: summary.stats[controls..].iter().map(|stats| stats.scale).collect(),
         }
     }
 

@@ -9,6 +9,13 @@ use crate::engine::simd::vectorised;
 use crate::errors::{Result, SpaceError, ensure};
 use crate::expression::{Expression, Operation, Value};
 
+/// Bounds that differ by no more than this share of their size are equal but for rounding.
+const CONSTANT_SPREAD: f64 = 4.0 * EPS;
+/// A value may lie this share of the range beyond its bounds, which allows for float32 input.
+const BOUNDS_SLACK: f64 = 1e-6;
+/// Roughly, the multiply-adds of one barycentric coordinate.
+const COORDINATE_COST: usize = 4;
+
 /// Columns between bounds, as points of a Bézier space. A value beyond its bounds is moved onto them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Domain {
@@ -53,7 +60,7 @@ impl Domain {
     /// What a column's distance from its lower bound is multiplied by.
     pub(crate) fn slope(&self, column: usize) -> f64 {
         let ([low, high], share) = (self.bounds[column], if self.in_simplex { self.bounds.len() } else { 1 });
-        if high - low > 4.0 * EPS * high.abs().max(low.abs()) {
+        if high - low > CONSTANT_SPREAD * high.abs().max(low.abs()) {
             1.0 / (high - low) / share as f64
         } else {
             0.0
@@ -129,7 +136,7 @@ impl Domain {
         map_rows(
             x,
             self.bounds.len(),
-            4 * width,
+            COORDINATE_COST * width,
             width,
             out.as_mut_slice().into(),
             |piece, points: &mut Block, out, _| {
@@ -141,11 +148,11 @@ impl Domain {
         Ok(out)
     }
 
-    /// Fails at the first cell of `rows` that is beyond its bounds.
+    /// Fails at the first value in `rows` that is beyond its bounds.
     pub(super) fn require_inside(&self, x: &Table, rows: impl Iterator<Item = usize>) -> Result<()> {
         for row in rows {
             for (column, &[low, high]) in self.bounds.iter().enumerate() {
-                let (value, slack) = (x.get(row, column), 1e-6 * (high - low));
+                let (value, slack) = (x.get(row, column), BOUNDS_SLACK * (high - low));
                 ensure!(
                     !(value < low - slack || value > high + slack),
                     SpaceError::OutsideBounds { row, column, value, low, high }

@@ -156,6 +156,8 @@ impl<'a> ControlProblem<'a> {
         let penalty_rows: f64 =
             penalty_rows.iter().filter(|(weight, _)| *weight > 0.0).map(|(_, rows)| rows).sum();
         let width = size + outputs as f64;
+        // A rough count: solving holds about six copies of each factor and of the penalty rows, and two
+        // more factors than splits are in use.
         space.require_memory(width * (width.min(rows as f64) * (12 + 6 * splits) as f64 + 6.0 * penalty_rows))
     }
 

@@ -13,6 +13,11 @@ use crate::errors::{Result, SpaceError, ensure};
 use crate::expression::{Expression, Lower, Operation, Value};
 use crate::models::band::NEGLIGIBLE_MOVE;
 
+/// Roughly, the multiply-adds of one basis function at one point.
+const BASIS_COST: usize = 4;
+/// The same where its value is also written out.
+const WRITTEN_BASIS_COST: usize = 6;
+
 /// One Bézier model, or an ensemble of several in one space, which predicts their mean.
 #[derive(Debug, Clone)]
 pub struct Bezier {
@@ -105,9 +110,9 @@ impl Bezier {
             for (row, value) in values.filter(|(_, value)| **value < *low || **value > *high) {
                 let term = |(j, slope): (usize, &f64)| slope * points.column(domain.coordinate(j))[row];
                 let linear = intercept + slopes.iter().enumerate().map(term).sum::<f64>();
-                let held = value.max(low.min(linear)).min(high.max(linear));
-                moved[row] |= (held - *value).abs() > NEGLIGIBLE_MOVE * (high - low + held.abs());
-                *value = held;
+                let clamped = value.max(low.min(linear)).min(high.max(linear));
+                moved[row] |= (clamped - *value).abs() > NEGLIGIBLE_MOVE * (high - low + clamped.abs());
+                *value = clamped;
             }
         }
     }
@@ -182,14 +187,13 @@ impl Predict for Bezier {
             }
             is_finite
         };
-        map_rows(x, self.width(), controls.len() + 4 * basis.size(), self.outputs, out, fill).or_else(
-            |error| {
+        map_rows(x, self.width(), controls.len() + BASIS_COST * basis.size(), self.outputs, out, fill)
+            .or_else(|error| {
                 if self.domain.is_none() {
                     self.space.check_points(x)?;
                 }
                 Err(error)
-            },
-        )
+            })
     }
 }
 
@@ -203,7 +207,7 @@ impl Space {
         map_rows(
             points,
             self.width(),
-            6 * basis.size(),
+            WRITTEN_BASIS_COST * basis.size(),
             basis.size(),
             out.as_mut_slice().into(),
             |piece, scratch: &mut BasisScratch, out, _| {

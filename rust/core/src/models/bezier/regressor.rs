@@ -110,8 +110,7 @@ impl Bezier {
         )?;
         runtime::plan(2);
         let table = summarise_with_targets(driver)?;
-        let ranges: Vec<_> =
-            table.stats[..width].iter().map(|column_stats| [column_stats.low, column_stats.high]).collect();
+        let ranges: Vec<_> = table.stats[..width].iter().map(|stats| [stats.low, stats.high]).collect();
         let bounds = settings.bounds.clone().unwrap_or_else(|| ranges.clone());
         let domain = Domain { bounds, in_simplex: settings.in_simplex };
         domain.check_for(width)?;

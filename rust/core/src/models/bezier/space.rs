@@ -14,6 +14,8 @@ use crate::errors::{Error, MemoryRequest, ParameterError, Result, SpaceError, en
 
 /// The most dimensions, and the highest degree, of one factor.
 const MAX_SIZE: usize = 1_000_000_000;
+/// An edge is two numbers, and a growing list may hold twice what it needs.
+const VALUES_PER_EDGE: f64 = 4.0;
 
 /// The domain and degrees of a Bézier model. Making one allocates nothing per control.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -108,6 +110,7 @@ impl Space {
 
     /// Refuses work that holds `values` numbers, beside the description of the controls.
     pub(super) fn require_memory(&self, values: f64) -> Result<()> {
+        // A rough count per control and factor: three values for each degree, and the lists' own overhead.
         let lists: f64 = self.factors.iter().map(|factor| 3.0 * factor.degree as f64 + 8.0).sum();
         runtime::require_memory(values + lists * self.size(), || {
             MemoryRequest::Controls(self.controls.clone())
@@ -146,7 +149,7 @@ impl Space {
 
     /// Every pair of neighbouring controls, lower first, sorted.
     pub fn edges(&self) -> Result<Vec<[usize; 2]>> {
-        self.require_memory(4.0 * self.edge_count())?;
+        self.require_memory(VALUES_PER_EDGE * self.edge_count())?;
         let total = self.size() as usize;
         let (mut edges, mut stride) = (Vec::new(), total);
         for factor in &self.factors {

@@ -9,6 +9,11 @@ use crate::engine::runtime;
 use crate::errors::{Result, SpaceError, ensure};
 use crate::validation::{Errors, weights_within};
 
+/// With fewer rows per control, lowering a common factor's degree costs more than the passes that it saves.
+const LEAST_ROWS_PER_CONTROL: f64 = 50.0;
+/// Degree elevation is exact only if each simplex's coordinates sum to 1 within this rounding.
+const EXACT_DRIFT: f64 = 4.0 * EPS;
+
 /// One fold's fit, and its errors on the rows that it did not see.
 #[derive(Debug, Clone)]
 #[allow(missing_docs)]
@@ -23,10 +28,11 @@ fn common_space(spaces: &[Space], samples: &Samples) -> Option<Space> {
     let highest = |a: Vec<usize>, b: Vec<usize>| a.into_iter().zip(b).map(|(a, b)| a.max(b)).collect();
     let common =
         Space::new(&spaces[0].dimensions(), &spaces.iter().map(Space::degrees).reduce(highest)?).ok()?;
+    // The cost of one row, as the basis pass counts it.
     let cost = |space: &Space| (space.size() + 6.0).powi(2);
-    let repays =
-        cost(&common) < spaces.iter().map(cost).sum() && samples.weights.len() as f64 > 50.0 * common.size();
-    (repays && samples.drift <= 4.0 * EPS).then_some(common)
+    let repays = cost(&common) < spaces.iter().map(cost).sum()
+        && samples.weights.len() as f64 > LEAST_ROWS_PER_CONTROL * common.size();
+    (repays && samples.drift <= EXACT_DRIFT).then_some(common)
 }
 
 /// Fits each space to each split's training rows, and scores it on the split's test rows. The result
@@ -62,6 +68,7 @@ pub fn cross_validate(
         let factors = match &shared {
             Some((common, factors)) => {
                 let elevation = common.elevation_from(basis);
+                // A rough count of multiply-adds: one matrix product and one QR.
                 runtime::map(factors.len(), 3 * common.size().pow(2) * basis.size(), |i| {
                     factors[i].lowered(&elevation)
                 })
@@ -69,6 +76,7 @@ pub fn cross_validate(
             None if one_by_one => Vec::new(),
             None => BasisFactor::gather(basis, rows, weights, &folds)?,
         };
+        // A rough count of multiply-adds per fold: the SVD of its factor, then each test row's prediction.
         let cost =
             200 * basis.size().pow(2) * basis.size().min(200) + splits[0].1.len() * (200 + 8 * basis.size());
         let fold = |i: usize| {

@@ -18,8 +18,9 @@ const WAVE_MEMORY: usize = 12_000_000;
 const GROUP: usize = 12;
 /// The fewest groups that keep the threads evenly busy.
 const GROUPS_WANTED: usize = 8;
-/// Roughly, the multiply-adds of one fit's solves, and of each of its rows.
+/// Roughly, the multiply-adds of one fit's solves.
 const FIT_COST: usize = 40_000;
+/// Roughly, the multiply-adds of each of a fit's rows.
 const ROW_COST: usize = 60;
 
 type Subset = Arc<[usize]>;

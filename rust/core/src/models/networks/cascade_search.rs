@@ -11,6 +11,9 @@ use crate::models::regressor::{Features, Fit, Layers};
 use crate::models::search::{HeldOutModel, HeldOutPass, Search, SearchSettings};
 use crate::validation::{Residuals, Scores};
 
+/// One pass summarises a layer's input, one fits its curves, and one scores them.
+const PASSES_PER_LAYER: usize = 3;
+
 /// A cascade whose degrees a greedy search chose, with the evidence.
 #[derive(Debug, Clone)]
 pub struct CascadeSearch {
@@ -30,7 +33,7 @@ impl CascadeSearch {
         let search = &Search::new(settings)?;
         let (splits, folds) = (search.splits_then_all(), search.folds.count());
         search.require_memory(splits.len(), layers * driver.width())?;
-        runtime::plan(3 * layers + 1);
+        runtime::plan(PASSES_PER_LAYER * layers + 1);
 
         let table = FoldSummaries::new(driver, search.folds)?;
         let scorer = search.scorer(&table)?;

@@ -12,6 +12,13 @@ use crate::engine::summary::{Route, Summary, summarise};
 use crate::errors::{DataError, MemoryRequest, Result};
 use crate::models::regressor::{Layers, Scratch};
 
+/// Factorising and merging cost as much as a few rows per column, which this many make negligible.
+const LEAST_ROWS_PER_COLUMN: usize = 64;
+/// About this many factors are being built or merged at once, beside each job's own.
+const WORKING_FACTORS: usize = 8;
+/// About this many copies of a job's factor are held while its chunks merge and it is solved.
+const FACTORS_PER_JOB: usize = 4;
+
 /// For each job: the layers so far, and the rows that they were fitted to.
 #[derive(Serialize, Deserialize)]
 pub struct LayerPass {
@@ -35,12 +42,12 @@ impl Pass for LayerPass {
     }
 
     fn row_cost(&self) -> usize {
+        // A rough count: the earlier layers, and cross-products with the other work as eight more columns.
         self.jobs.len() * ((self.width + 8).pow(2) / 2 + self.jobs[0].0.row_cost())
     }
 
     fn least_rows(&self) -> usize {
-        // Factorising and merging cost as much as a few times `width` rows.
-        64 * self.width
+        LEAST_ROWS_PER_COLUMN * self.width
     }
 
     fn run(&self, jobs: Range<usize>, chunk: &Chunk) -> Result<Vec<Option<LayerSummary>>> {
@@ -73,9 +80,8 @@ pub fn summarise_splits(
     let pass = LayerPass { width: driver.width() + 1, jobs };
     let columns = pass.width + 2;
     let factor = columns as f64 * driver.in_memory().map_or(columns, |rows| rows.count().min(columns)) as f64;
-    runtime::require_memory(factor * (8 + 4 * pass.jobs()) as f64, || MemoryRequest::Summaries {
-        width: driver.width(),
-        folds: pass.jobs(),
+    runtime::require_memory(factor * (WORKING_FACTORS + FACTORS_PER_JOB * pass.jobs()) as f64, || {
+        MemoryRequest::Summaries { width: driver.width(), folds: pass.jobs() }
     })?;
     driver
         .run(folds, &pass)?

@@ -16,6 +16,10 @@ use crate::validation::Scoring;
 
 /// The most values in a table that is copied for the candidates, and stays in cache while they read it.
 const CACHED_VALUES: usize = 1_000_000;
+/// The size of a ranking entry in float64 values, beside its features and its folds' scores.
+const VALUES_PER_CANDIDATE: usize = 24;
+/// Before the second level, one pass summarises the table, one fits the candidates, and one scores them.
+const CANDIDATE_PASSES: usize = 3;
 
 /// The driver's rows, if they are in memory and fit in cache.
 fn cached(driver: &impl Driver) -> Option<&Rows<'_>> {
@@ -56,10 +60,10 @@ impl Stack {
         search.require_memory((top_k + 1).saturating_mul(folds + 1), combinations.max_size)?;
         let per_row = top_k as f64 * driver.in_memory().map_or(0, Rows::count) as f64;
         runtime::require_memory(
-            count as f64 * (folds + combinations.max_size + 24) as f64 + per_row,
+            count as f64 * (folds + combinations.max_size + VALUES_PER_CANDIDATE) as f64 + per_row,
             || MemoryRequest::Candidates { count, top_k },
         )?;
-        runtime::plan(3 + RegressorSearch::PASSES);
+        runtime::plan(CANDIDATE_PASSES + RegressorSearch::PASSES);
 
         let table = FoldSummaries::new(driver, search.folds)?;
         let Some(rows) = cached(driver) else {

@@ -57,7 +57,7 @@ impl Forward for StackPredictor {
             has_trend: true,
         };
         self.second_level.apply(&mut inputs);
-        // A bad cell is an error even in a column that no kept subset reads.
+        // A NaN or an infinity is an error even in a column that no kept subset reads.
         if !is_finite {
             inputs.row_values.value.fill(f64::NAN);
         }

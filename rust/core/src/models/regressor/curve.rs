@@ -9,6 +9,11 @@ use crate::engine::simd::{group, in_groups, vectorised, vectors, vectors_mut};
 use crate::expression::{Expression, Operation, Value};
 use crate::models::band::NEGLIGIBLE_MOVE;
 
+/// A curve that is bounded by this cannot overflow, whatever the rounding.
+const SAFE_VALUE: f64 = 1e300;
+/// A clamp that moves a value by less than this share of the curve's centre has only undone rounding.
+const CENTRE_ROUNDING: f64 = 4.0 * EPS;
+
 /// `centre + unit * Σ coefficients[k] * uᵏ`, clamped to the band widened to the linear prediction
 /// `centre + slope * u`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -54,14 +59,14 @@ impl Curve {
         raw
     }
 
-    /// The limits to which the rule comes down for latents and trends in these ranges: where none
-    /// widens the band, and nothing can overflow.
+    /// The fixed limits to which predictions are clamped, if no latent or trend in these ranges widens
+    /// the band and nothing can overflow.
     pub fn fixed_limits(&self, latents: [f64; 2], trends: Option<[f64; 2]>) -> Option<[f64; 2]> {
         let reach = latents[0].abs().max(latents[1].abs()).max(1.0);
         let bound = self.coefficients.iter().rev().fold(0.0, |bound, value| bound * reach + value.abs());
         let [low, high] = self.band.unwrap_or([f64::NEG_INFINITY, f64::INFINITY]);
         let is_inside = |values: [f64; 2]| values.iter().all(|value| low < *value && *value < high);
-        (bound * self.unit + self.centre.abs() < 1e300
+        (bound * self.unit + self.centre.abs() < SAFE_VALUE
             && is_inside(latents.map(|u| self.centre + self.slope * u))
             && trends.is_none_or(is_inside))
         .then_some([low, high])
@@ -92,10 +97,10 @@ impl Curve {
         Evaluated { raw, bounded }
     }
 
-    /// Fills the row values from the latents, and marks the rows that a clamp moved.
+    /// Computes each row's prediction from its latent, and marks the rows that a clamp moved.
     pub fn apply(&self, row_values: &mut RowValuesMut, has_trend: bool) {
-        let rounding =
-            NEGLIGIBLE_MOVE * self.band.map_or(0.0, |[low, high]| high - low) + 4.0 * EPS * self.centre.abs();
+        let rounding = NEGLIGIBLE_MOVE * self.band.map_or(0.0, |[low, high]| high - low)
+            + CENTRE_ROUNDING * self.centre.abs();
         vectorised!(|simd| {
             let (latent, trend) = (vectors(simd, row_values.latent), vectors(simd, row_values.trend));
             let (value, moved) = (vectors_mut(simd, row_values.value), vectors_mut(simd, row_values.moved));
@@ -128,7 +133,7 @@ impl Curve {
         self.band.map_or(value, |limits| expression.add(name, Operation::Clamp { value, limits, trend }))
     }
 
-    /// Fills the trend with the linear prediction.
+    /// Sets each row's trend to its linear prediction.
     pub fn set_trend(&self, row_values: &mut RowValuesMut) {
         vectorised!(|_simd| for (trend, u) in row_values.trend.iter_mut().zip(row_values.latent.iter()) {
             *trend = self.centre + self.slope * u;

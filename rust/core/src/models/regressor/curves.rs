@@ -24,6 +24,8 @@ impl Fit {
         let pass = PowerPass { fits, degree: *degrees.end() };
         let summaries = driver.run(folds, &pass)?;
         let mut fits = pass.fits;
+        // A rough count of multiply-adds per fit: a fixed overhead, and solves that are cubic in the
+        // degree.
         let curves = runtime::map(fits.len(), 40_000 + 8 * degrees.end().pow(3), |i| match &summaries[i] {
             Some(powers) => CurveProblem::new(powers, &fits[i].stage, settings).curves(degrees.clone()),
             None => Ok(degrees.clone().map(|_| None).collect()),

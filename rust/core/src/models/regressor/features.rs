@@ -16,7 +16,7 @@ pub enum Features {
     All,
     /// Those listed.
     Subset(Arc<[usize]>),
-    /// The input of the layer that follows these in a cascade.
+    /// The input of the cascade layer that follows these earlier layers.
     Layer(Layers),
 }
 
@@ -36,7 +36,7 @@ impl Features {
     }
 
     /// The size of one unit of a built column, as the user is told of it.
-    pub fn user_unit(&self, column: usize, column_stats: &ColumnStats) -> f64 {
-        if let Self::Layer(earlier) = self { earlier.user_unit(column, column_stats) } else { 1.0 }
+    pub fn user_unit(&self, column: usize, stats: &ColumnStats) -> f64 {
+        if let Self::Layer(earlier) = self { earlier.user_unit(column, stats) } else { 1.0 }
     }
 }

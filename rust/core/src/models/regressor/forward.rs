@@ -7,7 +7,7 @@ use crate::engine::rows::{Piece, Table};
 use crate::engine::simd::{all_finite, vectorised};
 use crate::errors::Result;
 
-/// A model made of regressors, which predicts through the row values of a [`Scratch`].
+/// A model made of regressors, which writes each row's results into a [`Scratch`].
 pub trait Forward: Sync {
     fn features(&self) -> usize;
 
@@ -17,11 +17,11 @@ pub trait Forward: Sync {
     /// The curve of the last regressor.
     fn last_curve(&self) -> &Curve;
 
-    /// Fills the row values. A row with a NaN or an infinity must not get a finite value.
+    /// Computes each row's latent and prediction. A row with a NaN or an infinity must not get a finite value.
     fn predict_block(&self, x: &Piece, scratch: &mut Scratch);
 }
 
-/// Writes each row's value that `pick` chooses from the row values.
+/// Predicts, and writes the per-row result that `pick` chooses.
 pub(crate) fn run_forward(
     model: &dyn Forward,
     x: &Table,

@@ -14,8 +14,8 @@ use crate::engine::simd::{vectorised, vectors, vectors_mut};
 use crate::engine::summary::{ColumnStats, Summary};
 
 /// The largest absolute value of a column, or 1 for a column of zeros.
-pub fn max_abs_scale(column_stats: &ColumnStats) -> f64 {
-    if column_stats.magnitude() > 0.0 { column_stats.magnitude() } else { 1.0 }
+pub fn max_abs_scale(stats: &ColumnStats) -> f64 {
+    if stats.magnitude() > 0.0 { stats.magnitude() } else { 1.0 }
 }
 
 /// Raises the scaled columns to `exponent`, from the previous layer's powers where there are any.
@@ -81,11 +81,10 @@ impl Layers {
     /// No layers yet, and the scales of the rows that `table` summarises.
     pub fn new(table: &Summary, settings: &Checked<Settings>) -> Self {
         // Powers would magnify the rounding noise in a constant column until it passed for signal.
-        let multiplier =
-            |column_stats: &ColumnStats| match settings.fit_intercept && column_stats.is_constant() {
-                true => 0.0,
-                false => max_abs_scale(column_stats).recip().min(f64::MAX),
-            };
+        let multiplier = |stats: &ColumnStats| match settings.fit_intercept && stats.is_constant() {
+            true => 0.0,
+            false => max_abs_scale(stats).recip().min(f64::MAX),
+        };
         Self {
             multipliers: table.stats[..table.features()].iter().map(multiplier).collect(),
             layers: Vec::new(),
@@ -101,10 +100,11 @@ impl Layers {
     }
 
     pub fn row_cost(&self) -> usize {
+        // Building a power of a column costs roughly four multiply-adds.
         self.layers.iter().map(|layer| layer.row_cost() + 4 * self.multipliers.len()).sum()
     }
 
-    pub fn user_unit(&self, column: usize, column_stats: &ColumnStats) -> f64 {
-        if self.layers.is_empty() || column == 0 { max_abs_scale(column_stats) } else { 1.0 }
+    pub fn user_unit(&self, column: usize, stats: &ColumnStats) -> f64 {
+        if self.layers.is_empty() || column == 0 { max_abs_scale(stats) } else { 1.0 }
     }
 }

@@ -21,6 +21,12 @@ const TRUSTED_RESIDUAL: f64 = 1e-6;
 const SUSPECTED_DEPENDENCE: f64 = 1e-13;
 /// It does, as far as QR could tell, where this share of its length is left in the second try.
 const DEPENDENCE: f64 = 32.0 * EPS;
+/// What is left of a polynomial's square comes from a subtraction, and is uncertain by this share of it.
+const SUBTRACTION_ROUNDING: f64 = 16.0 * EPS;
+/// If the mean square of the highest power is below this, the moments cannot resolve it and QR is used.
+const VANISHING_SQUARE: f64 = 1e-30;
+/// Each degree needs a register for its polynomial, and one for each of its three sums.
+const REGISTERS_PER_DEGREE: usize = 4;
 
 /// What the rows so far allow.
 pub enum Verdict {
@@ -81,7 +87,7 @@ impl Moments {
         target: &ColumnStats,
     ) {
         // Where the sums outnumber the registers, building the polynomials twice is the lesser cost.
-        if 4 * D > S::REGISTER_COUNT {
+        if REGISTERS_PER_DEGREE * D > S::REGISTER_COUNT {
             self.add_sums::<S, D, POWERS, true, false>(simd, latent, piece, target);
             self.add_sums::<S, D, POWERS, false, true>(simd, latent, piece, target);
         } else {
@@ -184,7 +190,7 @@ impl Moments {
         let left = |k: usize| factor.row(k)[k].powi(2);
         let is_resolved = left(size) >= TRUSTED_RESIDUAL * self.target_square && factor.is_finite();
         if let Some(basis) = self.basis {
-            let is_dependent = left(top) + 16.0 * EPS * self.with_top[top] <= self.negligible;
+            let is_dependent = left(top) + SUBTRACTION_ROUNDING * self.with_top[top] <= self.negligible;
             let rank = if is_dependent { top } else { size };
             let is_whole = (is_dependent || top == self.degree) && (0..rank).all(|k| left(k) > 0.0);
             return match is_resolved && is_whole && factor.sensitivity(rank).inflation <= ORTHOGONAL_INFLATION
@@ -195,7 +201,7 @@ impl Moments {
         }
         let square = |k: usize| if 2 * k <= top { self.alone[2 * k] } else { self.with_top[2 * k - top] };
         let dependent = (1..=top).find(|&k| left(k) <= SUSPECTED_DEPENDENCE * square(k));
-        if square(top) <= 1e-30 * square(0) || (dependent.is_none() && !is_resolved) {
+        if square(top) <= VANISHING_SQUARE * square(0) || (dependent.is_none() && !is_resolved) {
             return Verdict::Unfit;
         }
         if dependent.is_none() && factor.sensitivity(size).fit <= TRUSTED_ERROR {

@@ -95,6 +95,8 @@ impl Pass for PowerPass {
     }
 
     fn row_cost(&self) -> usize {
+        // A rough count of multiply-adds: the features, the latent, the sums of powers and a fixed
+        // overhead.
         let fit = &self.fits[0];
         self.fits.len()
             * (fit.features.row_cost() + 2 * fit.stage.latent.width() + self.degree * self.degree.max(8) + 12)

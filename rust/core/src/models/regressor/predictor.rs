@@ -26,6 +26,7 @@ impl RegressorPredictor {
     }
 
     pub fn row_cost(&self) -> usize {
+        // A rough count of multiply-adds: the latent, the polynomial, and a dozen for the clamps.
         2 * self.latent.width() + self.curve.degree() + 12
     }
 

@@ -18,7 +18,7 @@ pub struct Scratch {
     pub underflowed: BTreeSet<usize>,
 }
 
-/// Per-row values of one block.
+/// The values that a regressor computes for each row of one block.
 #[derive(Default)]
 pub struct RowValues(Block);
 

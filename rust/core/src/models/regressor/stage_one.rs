@@ -14,6 +14,16 @@ use crate::errors::{Error, Overflow, Result};
 
 /// The most rounding noise that is put down to the latent, whose own size is 1.
 const MAX_LATENT_NOISE: f64 = 1e-8;
+/// The noise in a column is only an estimate, so anything within this multiple of it counts as rounding.
+const NOISE_MARGIN: f64 = 16.0;
+/// Only a fit that explains less than this multiple of the rounding is checked column by column.
+const SUSPECTED_FLATNESS: f64 = 100.0;
+/// Singular values within this share of the largest are tied with it.
+const TIED_SINGULAR_VALUES: f64 = 1e-12;
+/// An axis whose projection has a smaller square than this has no part in the tied directions.
+const NEGLIGIBLE_PROJECTION: f64 = 1e-12;
+/// A latent of size 1 that varies by no more than this is constant but for rounding.
+const CONSTANT_DEVIATION: f64 = 4.0 * EPS;
 
 /// Stage one's part of the report.
 #[derive(Clone)]
@@ -55,10 +65,10 @@ struct ActiveColumns {
 }
 
 /// The standard deviation; for a constant column, its size; for a column of zeros, 1.
-fn spread(column_stats: &ColumnStats, deviation: f64) -> f64 {
-    match column_stats.is_constant() || deviation == 0.0 {
-        true if column_stats.origin == 0.0 => 1.0,
-        true => column_stats.origin.abs(),
+fn spread(stats: &ColumnStats, deviation: f64) -> f64 {
+    match stats.is_constant() || deviation == 0.0 {
+        true if stats.origin == 0.0 => 1.0,
+        true => stats.origin.abs(),
         false => deviation,
     }
 }
@@ -108,11 +118,11 @@ impl ActiveColumns {
     fn is_flat(&self, summary: &Summary, explained: f64, length: f64) -> bool {
         let (target, root) = (summary.target(), summary.weight.sqrt());
         let target_noise = EPS * root * target.magnitude() * target.scale;
-        let rounding = |j: usize| 16.0 * (self.problem.noise[j] * length + target_noise * root);
+        let rounding = |j: usize| NOISE_MARGIN * (self.problem.noise[j] * length + target_noise * root);
         let size = self.active.len();
         let overlap = |j: usize| self.problem.factor.rows().map(|row| row[j] * row[size]).sum::<f64>();
         explained == 0.0
-            || (0..size).any(|j| explained * root <= 100.0 * rounding(j))
+            || (0..size).any(|j| explained * root <= SUSPECTED_FLATNESS * rounding(j))
                 && (0..size).all(|j| overlap(j).abs() <= rounding(j))
     }
 
@@ -122,10 +132,11 @@ impl ActiveColumns {
         let size = self.active.len();
         let svd = Svd::new(self.problem.leading(size).0.to_owned())?;
         let Some(&largest) = svd.values.first() else { return Ok(vec![0.0; size]) };
-        let rounding = 1e-12 * largest + 16.0 * dot(&self.problem.noise, &self.problem.noise).sqrt();
+        let rounding = TIED_SINGULAR_VALUES * largest
+            + NOISE_MARGIN * dot(&self.problem.noise, &self.problem.noise).sqrt();
         let tied = svd.values.iter().take_while(|&&value| value >= largest - rounding).count();
         let span = svd.vt.slice(ndarray::s![..tied, ..]);
-        let axis = span.columns().into_iter().find(|axis| axis.dot(axis) > 1e-12);
+        let axis = span.columns().into_iter().find(|axis| axis.dot(axis) > NEGLIGIBLE_PROJECTION);
         Ok(axis.map_or_else(|| Array1::zeros(size), |axis| span.t().dot(&axis)).to_vec())
     }
 }
@@ -172,11 +183,11 @@ impl LinearStage {
         for ((&j, column_size), coefficient) in
             active_columns.active.iter().zip(&active_columns.sizes).zip(&direction)
         {
-            let (column_stats, slope) = (summary.stats[j], coefficient / column_size);
-            latent.terms[j] = [if centred { column_stats.mean() } else { 0.0 }, slope * column_stats.scale];
-            latent.offset -= if centred { slope * column_stats.tail } else { 0.0 };
-            noise += EPS * slope.abs() * column_stats.magnitude() * column_stats.scale;
-            mean += slope * column_stats.origin;
+            let (stats, slope) = (summary.stats[j], coefficient / column_size);
+            latent.terms[j] = [if centred { stats.mean() } else { 0.0 }, slope * stats.scale];
+            latent.offset -= if centred { slope * stats.tail } else { 0.0 };
+            noise += EPS * slope.abs() * stats.magnitude() * stats.scale;
+            mean += slope * stats.origin;
         }
         if !(size.is_finite() && latent.terms.iter().all(|[_, slope]| slope.is_finite())) {
             return Err(Error::from(Overflow::LinearStage));
@@ -221,12 +232,8 @@ fn user_target_unit(target: &ColumnStats, deviation: f64, settings: &Checked<Set
 
 /// The standard deviation of a latent that was not centred, or 1 where it is constant.
 fn uncentred_spread(summary: &Summary, latent: &Latent) -> f64 {
-    let slopes: Vec<_> = latent
-        .terms
-        .iter()
-        .zip(&summary.stats)
-        .map(|([_, slope], column_stats)| slope / column_stats.scale)
-        .collect();
+    let slopes: Vec<_> =
+        latent.terms.iter().zip(&summary.stats).map(|([_, slope], stats)| slope / stats.scale).collect();
     let deviation = summary.factor.length_of(&slopes, 0.0) / summary.weight.sqrt();
-    if deviation > 4.0 * EPS { deviation } else { 1.0 }
+    if deviation > CONSTANT_DEVIATION { deviation } else { 1.0 }
 }

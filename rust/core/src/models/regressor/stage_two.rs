@@ -13,6 +13,18 @@ use crate::engine::summary::Summary;
 use crate::errors::{Error, Result};
 use crate::models::band::{Closeness, band};
 
+/// The residual of an exact fit may hold this many roundings of the target.
+const TARGET_ROUNDINGS: f64 = 4.0;
+/// It may also hold this many roundings of the polynomial's terms, which pass through more arithmetic.
+const TERM_ROUNDINGS: f64 = 64.0;
+
+/// The same for diagonal units, which need only stay finite and above zero.
+const DIAGONAL_UNITS: [f64; 2] = [1e-300, 1e300];
+
+/// Limits on the entries of a change of basis, which keep their squares in range. A penalty beyond them
+/// acts as none, or as an infinite one.
+const TRIANGULAR_UNITS: [f64; 2] = [1e-150, 1e150];
+
 /// The row-major matrix that turns coefficients of `u, …, u^degree` into those of `1, t, …,
 /// t^degree`, where `t = offset + slope * u`.
 pub fn change_of_variable([offset, slope]: [f64; 2], degree: usize) -> Vec<f64> {
@@ -45,14 +57,18 @@ pub struct CurveProblem<'a> {
 /// The units of the coefficients of `t = user_latent[0] + user_latent[1] * u`.
 fn units(user_latent: [f64; 2], multipliers: &[f64]) -> Units {
     let degree = multipliers.len();
-    // A penalty beyond these limits acts as an infinite one, or as none.
-    let limit =
-        |entry: f64| if entry == 0.0 { 0.0 } else { entry.abs().clamp(1e-150, 1e150).copysign(entry) };
+    let limit = |entry: f64| {
+        if entry == 0.0 {
+            0.0
+        } else {
+            entry.abs().clamp(TRIANGULAR_UNITS[0], TRIANGULAR_UNITS[1]).copysign(entry)
+        }
+    };
     if user_latent[0] == 0.0 {
         let mut power = 1.0;
         let entry = |multiplier: &f64| {
             power /= user_latent[1];
-            (multiplier * power).clamp(1e-300, 1e300)
+            (multiplier * power).clamp(DIAGONAL_UNITS[0], DIAGONAL_UNITS[1])
         };
         return Units::Diagonal(multipliers.iter().map(entry).collect());
     }
@@ -87,14 +103,12 @@ impl<'a> CurveProblem<'a> {
         let mut inverse_sizes = powers.deviations();
         let spread = root * inverse_sizes.pop().unwrap_or(0.0);
         let (mut noise, mut multipliers) = (Vec::with_capacity(degree), Vec::with_capacity(degree));
-        for (k, (value, column_stats)) in inverse_sizes.iter_mut().zip(&powers.stats).enumerate() {
+        for (k, (value, stats)) in inverse_sizes.iter_mut().zip(&powers.stats).enumerate() {
             // The size before centring, so that a power that is constant but for rounding stays small.
-            let size = (*value * *value + column_stats.origin * column_stats.origin).sqrt();
+            let size = (*value * *value + stats.origin * stats.origin).sqrt();
             *value = if size > 0.0 { 1.0 / size } else { 1.0 };
-            multipliers.push(*value * column_stats.scale);
-            noise.push(
-                root * (EPS * column_stats.magnitude() * multipliers[k] + (k + 1) as f64 * stage.noise),
-            );
+            multipliers.push(*value * stats.scale);
+            noise.push(root * (EPS * stats.magnitude() * multipliers[k] + (k + 1) as f64 * stage.noise));
         }
         factor.scale_columns(&inverse_sizes);
         let units_count = settings.ridge > 0.0 || settings.rcond.is_some();
@@ -140,7 +154,7 @@ impl<'a> CurveProblem<'a> {
             let mean: f64 = coefficients[1..]
                 .iter()
                 .zip(&self.powers.stats)
-                .map(|(value, column_stats)| value * column_stats.mean())
+                .map(|(value, stats)| value * stats.mean())
                 .sum();
             (centre, coefficients[0]) = (target.mean(), target.tail - mean);
         }
@@ -155,7 +169,9 @@ impl<'a> CurveProblem<'a> {
         }
         let residual = self.problem.factor.length_of(scaled, 1.0);
         let terms: f64 = scaled.iter().map(|value| value.abs()).sum();
-        let rounding = EPS * weight.sqrt() * (4.0 * target.magnitude() * target.scale + 64.0 * terms);
+        let rounding = EPS
+            * weight.sqrt()
+            * (TARGET_ROUNDINGS * target.magnitude() * target.scale + TERM_ROUNDINGS * terms);
         band(
             &target,
             if residual <= rounding { Closeness::Exact } else { Closeness::Ratio(self.spread / residual) },

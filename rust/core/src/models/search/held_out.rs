@@ -12,6 +12,9 @@ use crate::errors::{DataError, Result};
 use crate::models::regressor::{Features, Fit, RegressorPredictor, Scratch, StageInput};
 use crate::validation::{Residuals, SAMPLED_ROWS};
 
+/// Roughly, the multiply-adds that storing a row's prediction and error costs.
+const RECORDING_COST: usize = 16;
+
 /// One search's winner in every split.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct HeldOutModel(Vec<(Features, RegressorPredictor)>);
@@ -37,7 +40,8 @@ impl HeldOutModel {
     }
 }
 
-/// Each model's values for the chunk's rows, row-major. A row tested several times has their mean, and one never tested has NaN.
+/// Each model's values for the chunk's rows, row-major. A row tested several times has their mean,
+/// and one never tested has NaN.
 pub(crate) fn held_out_values(models: &[HeldOutModel], chunk: &Chunk) -> Vec<f64> {
     let (width, folds, first) = (models.len(), chunk.folds, chunk.range.start);
     let mut values = vec![0.0; chunk.range.len() * width];
@@ -143,7 +147,7 @@ impl Pass for HeldOutPass {
     }
 
     fn row_cost(&self) -> usize {
-        self.models.iter().map(|model| model.row_cost() + 16).sum()
+        self.models.iter().map(|model| model.row_cost() + RECORDING_COST).sum()
     }
 
     fn run(&self, _: Range<usize>, chunk: &Chunk) -> Result<Vec<Option<HeldOut>>> {

@@ -10,7 +10,7 @@ use crate::errors::{MemoryRequest, Result};
 use crate::models::regressor::{Fit, MAX_DEGREE, Settings};
 use crate::validation::{FoldScorer, Scores, Scoring};
 
-/// What a search tries, and how it judges.
+/// What a search tries, and how it scores the results.
 #[derive(Debug, Clone, Copy)]
 pub struct SearchSettings<'a> {
     /// Degrees 1 to this are tried.
@@ -73,6 +73,7 @@ impl<'a> Search<'a> {
 
     /// The float64 values that one fit of `width` features holds.
     pub(crate) fn memory_per_fit(&self, width: usize) -> usize {
+        // A rough count: a centre and a slope per column, and three small matrices for the curves.
         2 * width + 3 * (self.max_degree + 8).pow(2)
     }
 
@@ -90,6 +91,8 @@ impl<'a> Search<'a> {
         width: usize,
         start: impl Fn(usize) -> Result<Fit> + Sync,
     ) -> Result<Vec<Fit>> {
+        // A rough count of multiply-adds per fit: a fixed overhead, and a solve that is cubic in the
+        // width.
         let fits = runtime::map(count, 20_000 + 10 * width.pow(2) * width.min(1000), start)
             .into_iter()
             .collect::<Result<_>>()?;

@@ -61,7 +61,7 @@ impl ScorePass {
         }
     }
 
-    /// The errors of some vectors, against the scaled targets in the row values. With `FIXED`, the
+    /// The errors of some vectors, against the scaled targets in `inputs`. With `FIXED`, the
     /// prediction rule is a clamp to `limits`. With `PLAIN`, errors are squared and every weight is 1.
     #[inline(always)]
     fn errors<S: Simd, const FIXED: bool, const PLAIN: bool>(
@@ -115,6 +115,8 @@ impl Pass for ScorePass {
 
     fn row_cost(&self) -> usize {
         let fit = &self.fits[0];
+        // A rough count of multiply-adds: the features, the latent, and each curve with its clamps and
+        // error.
         let each = fit.features.row_cost()
             + 2 * fit.stage.latent.width()
             + fit.curves.len() * (fit.curves.len() + 24);

@@ -42,7 +42,10 @@ impl Folds {
     #[staticmethod]
     fn k_fold<'py>(order: Positions<'py>, count: usize) -> PyResult<Vec<[Bound<'py, PyArray1<usize>>; 2]>> {
         let splits = Split::k_fold(order.as_slice()?, count).map_err(exception)?;
-        Ok(splits.into_iter().map(|split| [split.train, split.test].map(|rows| rows.into_pyarray(order.py()))).collect())
+        Ok(splits
+            .into_iter()
+            .map(|split| [split.train, split.test].map(|rows| rows.into_pyarray(order.py())))
+            .collect())
     }
 
     #[staticmethod]

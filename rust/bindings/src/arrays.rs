@@ -1,10 +1,13 @@
 //! NumPy's memory, read in place.
 
-use eikg_core::{Column, NumberType, Rows, Table};
+use std::sync::Arc;
+
+use eikg_core::{Column, ColumnKind, Dictionary, NumberType, Rows, Table};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::pybacked::PyBackedStr;
+use pyo3::types::{PyDict, PyTuple};
 
 fn first_column(array: &Bound<'_, PyUntypedArray>) -> PyResult<Column> {
     let dtype = array.dtype();
@@ -28,6 +31,52 @@ fn first_column(array: &Bound<'_, PyUntypedArray>) -> PyResult<Column> {
     // SAFETY: `array` is a live NumPy array, so its struct is readable.
     let start = unsafe { (*array.as_array_ptr()).fields.data };
     Ok(Column { start: start.cast_const().cast(), stride: array.strides()[0], kind })
+}
+
+/// A table's numbers, with what each column's numbers stand for.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct RawTable<'py> {
+    values: Bound<'py, PyAny>,
+    kinds: Vec<PyBackedStr>,
+    levels: Vec<Option<Vec<String>>>,
+}
+
+/// X as Python passed it. It holds the arrays for as long as a table reads them.
+pub struct Features<'py> {
+    values: Bound<'py, PyAny>,
+    kinds: Option<Arc<[ColumnKind]>>,
+}
+
+impl<'py> FromPyObject<'_, 'py> for Features<'py> {
+    type Error = PyErr;
+
+    fn extract(source: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        if !source.is_instance_of::<PyDict>() {
+            return Ok(Self { values: source.to_owned(), kinds: None });
+        }
+        let RawTable { values, kinds, levels } = source.extract()?;
+        let kind = |(kind, texts): (&PyBackedStr, Option<Vec<String>>)| match (&**kind, texts) {
+            (kind, Some(texts)) => ColumnKind::Levels(Dictionary::new(texts, kind == "category")),
+            ("time", None) => ColumnKind::Time,
+            (_, None) => ColumnKind::Number,
+        };
+        Ok(Self { values, kinds: Some(kinds.iter().zip(levels).map(kind).collect()) })
+    }
+}
+
+impl<'py> Features<'py> {
+    pub fn py(&self) -> Python<'py> {
+        self.values.py()
+    }
+
+    pub fn table(&self) -> PyResult<Table<'_>> {
+        let values = table(&self.values)?;
+        match &self.kinds {
+            Some(kinds) => values.with_kinds(kinds.clone()).map_err(crate::call::exception),
+            None => Ok(values),
+        }
+    }
 }
 
 /// A table over an array of one or two dimensions, or over a tuple of equally long columns.
@@ -55,14 +104,14 @@ pub fn table<'a>(source: &'a Bound<'_, PyAny>) -> PyResult<Table<'a>> {
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Arrays<'py> {
-    x: Bound<'py, PyAny>,
+    x: Features<'py>,
     y: Bound<'py, PyAny>,
     weights: Option<Bound<'py, PyAny>>,
 }
 
 impl Arrays<'_> {
     pub fn rows(&self) -> PyResult<Rows<'_>> {
-        let rows = Rows::new(table(&self.x)?, table(&self.y)?);
+        let rows = Rows::new(self.x.table()?, table(&self.y)?);
         match &self.weights {
             Some(weights) => {
                 let weights = table(weights)?;

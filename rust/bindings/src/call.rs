@@ -55,9 +55,12 @@ impl Context {
             return Err(PyErr::clone_ref(error, py));
         }
         result.map_err(|mut error| {
-            if let (Error::NonFinite { input, column: Some(column), .. }, Some(names)) = (&mut error, names)
-                && input == "X"
-            {
+            let column = match &mut error {
+                Error::NonFinite { input, column, .. } if input == "X" => column.as_mut(),
+                Error::Column { column, .. } => Some(column),
+                _ => None,
+            };
+            if let Some((column, names)) = column.zip(names) {
                 let name = names.bind(py).get_item(column.position).and_then(|name| name.repr());
                 column.name = name.ok().map(|name| name.to_string());
             }

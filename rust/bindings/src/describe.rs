@@ -105,7 +105,7 @@ pub fn attributes<'py>(py: Python<'py>, model: &eikg_core::Model) -> PyResult<Bo
             bounds: model.domain.as_ref().map(|domain| &domain.bounds),
         ),
         eikg_core::Model::Pursuit(model) => dict!(py,
-            n_terms_: model.terms.len() / model.members,
+            n_terms_: model.terms(),
             n_members_: model.members,
             n_iter_: model.steps,
             feature_importances_: PyArray1::from_slice(py, &model.importances),

@@ -55,10 +55,14 @@ pub struct SearchPlan {
     settings: Settings,
 }
 
+/// The variant of one of the core's enums that has this name.
+fn named<T: serde::de::DeserializeOwned>(name: &str) -> PyResult<T> {
+    serde_json::from_value(name.into()).map_err(|error| PyValueError::new_err(error.to_string()))
+}
+
 impl SearchPlan {
     fn search(&self) -> PyResult<SearchSettings<'_>> {
-        let scoring: Scoring = serde_json::from_value(self.scoring.as_str().into())
-            .map_err(|error| PyValueError::new_err(error.to_string()))?;
+        let scoring: Scoring = named(&self.scoring)?;
         Ok(SearchSettings {
             max_degree: self.max_degree,
             scoring,
@@ -179,6 +183,8 @@ pub struct PursuitPlan {
     members: usize,
     max_steps: usize,
     tolerance: f64,
+    #[pyo3(default)]
+    loss: Option<String>,
     seed: u64,
     bounded: bool,
 }
@@ -190,8 +196,9 @@ pub fn fit_pursuit<'py>(
     context: Context,
     plan: PursuitPlan,
 ) -> PyResult<FitOutcome> {
-    let PursuitPlan { terms, degree, members, max_steps, tolerance, seed, bounded } = plan;
-    let settings = PursuitSettings { terms, degree, members, max_steps, tolerance, seed, bounded };
+    let PursuitPlan { terms, degree, members, max_steps, tolerance, loss, seed, bounded } = plan;
+    let loss = named(loss.as_deref().unwrap_or("squared_error"))?;
+    let settings = PursuitSettings { terms, degree, members, max_steps, tolerance, loss, seed, bounded };
     fit(py, data, context, |rows| Ok((eikg_core::Model::Pursuit(Pursuit::fit(rows, &settings)?), vec![])))
 }
 

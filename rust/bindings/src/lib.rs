@@ -31,7 +31,7 @@ mod _core {
     #[pymodule_export]
     use crate::metrics::{Errors, PooledErrors, R2Summary, check_weights, errors, pooled_errors};
     #[pymodule_export]
-    use crate::model::{Model, Prediction, SavedModel, TermCurve};
+    use crate::model::{Model, Prediction, SavedModel, TermCurve, Unexpected};
     #[pymodule_export]
     use crate::source::Accumulator;
 
@@ -50,6 +50,16 @@ mod _core {
     fn check_finite(table: &Bound<'_, PyAny>, what: &str, context: crate::call::Context) -> PyResult<()> {
         let (py, table) = (table.py(), crate::arrays::table(table)?);
         context.run(py, || table.require_finite(what))
+    }
+
+    #[pyfunction]
+    fn encode_rows(
+        py: Python<'_>,
+        data: crate::arrays::Arrays<'_>,
+        context: crate::call::Context,
+    ) -> PyResult<usize> {
+        let rows = data.rows()?;
+        context.run(py, || eikg_core::encode_rows(&rows))
     }
 
     #[pyfunction]

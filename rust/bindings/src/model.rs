@@ -2,13 +2,13 @@
 
 use std::mem::MaybeUninit;
 
-use eikg_core::{Notes, Output, Pursuit, Saved, Scores, Table, Term};
+use eikg_core::{Encoding, Notes, Output, Pursuit, Saved, Scores, Table};
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
-use crate::arrays::table;
+use crate::arrays::{Features, table};
 use crate::call::{Context, exception};
 
 #[pyclass(frozen, module = "eikg._core")]
@@ -22,6 +22,16 @@ pub struct Prediction {
     bounded: usize,
     /// The columns whose scaled powers underflowed.
     underflowed: Vec<usize>,
+    unexpected: Vec<Unexpected>,
+}
+
+/// The cells of one column that training gave no reason to expect.
+#[pyclass(frozen, get_all, skip_from_py_object, module = "eikg._core")]
+#[derive(Clone)]
+pub struct Unexpected {
+    column: usize,
+    gaps: usize,
+    new_levels: usize,
 }
 
 /// One term of a pursuit model, at points along its latent.
@@ -44,12 +54,12 @@ pub struct SavedModel {
 
 /// A new array of `outputs` values per row of `x`, which `fill` must write in full.
 fn per_row(
-    x: &Bound<'_, PyAny>,
+    x: Features<'_>,
     outputs: usize,
     context: Context,
     fill: impl FnOnce(&Table, Output) -> eikg_core::Result<Notes> + Send,
 ) -> PyResult<Prediction> {
-    let (py, x) = (x.py(), table(x)?);
+    let (py, x) = (x.py(), x.table()?);
     eikg_core::require_result_memory(x.rows(), outputs).map_err(exception)?;
     let len = x.rows() * outputs;
     // NumPy asks for huge pages, so it allocates large results faster than we can.
@@ -62,6 +72,11 @@ fn per_row(
         values: values.unbind(),
         bounded: notes.bounded,
         underflowed: notes.underflowed.into_iter().collect(),
+        unexpected: notes
+            .unexpected
+            .into_iter()
+            .map(|(column, cells)| Unexpected { column, gaps: cells.gaps, new_levels: cells.new_levels })
+            .collect(),
     })
 }
 
@@ -91,31 +106,34 @@ impl Model {
         crate::describe::kind(&self.0)
     }
 
+    /// How each column is read, for a model that takes raw tables.
+    #[getter]
+    fn column_kinds(&self) -> Option<Vec<&'static str>> {
+        self.0.encoding().map(Encoding::kinds)
+    }
+
     #[getter]
     fn fold_count(&self) -> Option<usize> {
         self.0.scores().map(Scores::fold_count)
     }
 
-    fn predict(&self, x: &Bound<'_, PyAny>, context: Context) -> PyResult<Prediction> {
+    fn predict(&self, x: Features<'_>, context: Context) -> PyResult<Prediction> {
         per_row(x, self.outputs(), context, |x, out| self.0.predictor().predict_into(x, out))
     }
 
-    fn gradient(&self, x: &Bound<'_, PyAny>, context: Context) -> PyResult<Prediction> {
+    fn gradient(&self, x: Features<'_>, context: Context) -> PyResult<Prediction> {
         let model = self.pursuit()?;
         per_row(x, self.width(), context, |x, out| model.gradient_into(x, out))
     }
 
     /// For each term, `points` values of its latent over the training range, and its curve there.
     fn term_curves(&self, points: u32) -> PyResult<Vec<TermCurve>> {
-        let model = self.pursuit()?;
-        let curve = |term: &Term| {
-            let [low, high] = term.reach;
-            let latent: Vec<_> =
-                (0..points).map(|i| low + (high - low) * f64::from(i) / f64::from(points - 1)).collect();
-            let values = model.term_curve(term, &latent);
-            TermCurve { latent, values }
-        };
-        Ok(model.terms.iter().map(curve).collect())
+        Ok(self
+            .pursuit()?
+            .term_curves(points)
+            .into_iter()
+            .map(|[latent, values]| TermCurve { latent, values })
+            .collect())
     }
 
     fn latent<'py>(&self, x: &Bound<'py, PyAny>, context: Context) -> PyResult<Bound<'py, PyArray1<f64>>> {

@@ -22,6 +22,8 @@ mod errors;
 mod engine;
 
 mod expression;
+
+mod inputs;
 mod validation;
 
 mod models;
@@ -40,21 +42,22 @@ pub mod bezier {
 
 pub use engine::linalg::{load_lapack, set_lapack_folder};
 pub use engine::pass::{Driver, Portable, Summaries};
-pub use engine::predict::{Notes, Output, Predict, require_result_memory};
-pub use engine::rows::{Column, Folds, NumberType, Rows, Table, check_weights};
+pub use engine::predict::{Notes, Output, Predict, Unexpected, require_result_memory};
+pub use engine::rows::{Column, ColumnKind, Dictionary, Folds, NumberType, Rows, Table, check_weights};
 pub use engine::runtime::{Observer, Options, run};
 pub use engine::simd::instruction_set;
 pub use errors::{
-    ColumnLabel, Damage, DataError, Error, FileError, FoldError, LapackError, MemoryLimit, MemoryRequest,
-    MessageError, Overflow, ParameterError, Result, SpaceError, Unsupported,
+    ColumnFault, ColumnLabel, Damage, DataError, Error, FileError, FoldError, LapackError, MemoryLimit,
+    MemoryRequest, MessageError, Overflow, ParameterError, Result, SpaceError, Unsupported,
 };
 pub use expression::{Expression, Function, Node, Operation, Step, Summand, Value};
 pub use format::{FORMAT_VERSION, Saved};
+pub use inputs::{Encoding, encode_rows};
 pub use models::model::Model;
 pub use models::networks::{
     Candidate, Cascade, CascadeSearch, Combinations, MAX_LAYERS, Stack, StackHeldOut,
 };
-pub use models::pursuit::{Pursuit, PursuitSettings, Term};
+pub use models::pursuit::{Loss, Pursuit, PursuitSettings};
 pub use models::regressor::{MAX_DEGREE, Regressor, Report, Settings, Spectrum};
 pub use models::search::{RegressorSearch, SearchSettings};
 pub use remote::{Accumulator, Remote};

@@ -5,7 +5,7 @@ use std::path::Path;
 
 /// From the lowest. Each may use only itself and those before it.
 const FLOORS: [&str; 9] =
-    ["errors", "engine", "inputs", "expression", "validation", "models", "export", "format", "remote"];
+    ["errors", "engine", "expression", "inputs", "validation", "models", "export", "format", "remote"];
 
 /// The text of every source file, without its tests, by its path from `src`.
 fn sources(folder: &Path, prefix: &str, found: &mut BTreeMap<String, String>) {

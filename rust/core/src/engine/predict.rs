@@ -1,6 +1,6 @@
 //! Prediction for every model: one fused pass, with no array the size of the input.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::MaybeUninit;
 
 use super::pass::READ_COST;
@@ -20,6 +20,17 @@ pub struct Notes {
     pub bounded: usize,
     /// Columns in which a value other than zero underflowed to zero.
     pub underflowed: BTreeSet<usize>,
+    /// By column, the cells that training gave no reason to expect.
+    pub unexpected: BTreeMap<usize, Unexpected>,
+}
+
+/// The numbers of cells in one column that got the average effect.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Unexpected {
+    /// Gaps, in a column that had none.
+    pub gaps: usize,
+    /// Levels that the fit never saw.
+    pub new_levels: usize,
 }
 
 /// Memory for results, which need not be initialised. A call that succeeds has written all of it.
@@ -80,7 +91,7 @@ pub(crate) fn map_rows<S: Default>(
     row_cost: usize,
     outputs: usize,
     Output(out): Output,
-    fill: impl Fn(&Piece, &mut S, &mut [f64], &mut Notes) -> bool + Sync,
+    fill: impl Fn(&mut Piece, &mut S, &mut [f64], &mut Notes) -> bool + Sync,
 ) -> Result<Notes> {
     ensure!(x.width() == width, DataError::Width { found: x.width(), expected: width });
     ensure!(out.len() == x.rows() * outputs, DataError::OutputLength { rows: x.rows(), values: out.len() });
@@ -89,7 +100,7 @@ pub(crate) fn map_rows<S: Default>(
         for (index, out) in out.chunks_mut(BLOCK_ROWS * outputs).map(zeroed).enumerate() {
             let (start, len) = (first + index * BLOCK_ROWS, out.len() / outputs);
             piece.move_to(Picks::Run { start, len }, 1);
-            if !fill(&piece, &mut scratch, out, &mut notes) {
+            if !fill(&mut piece, &mut scratch, out, &mut notes) {
                 x.check_finite("X", start..start + len)?;
                 let row = start + out.iter().position(|value| !value.is_finite()).unwrap_or(0) / outputs;
                 return Err(Error::from(Overflow::Prediction { row }));
@@ -109,6 +120,10 @@ pub(crate) fn map_rows<S: Default>(
         let mut notes = notes?;
         total.bounded += notes.bounded;
         total.underflowed.append(&mut notes.underflowed);
+        for (column, more) in notes.unexpected {
+            let sum = total.unexpected.entry(column).or_default();
+            *sum = Unexpected { gaps: sum.gaps + more.gaps, new_levels: sum.new_levels + more.new_levels };
+        }
         Ok(total)
     })
 }

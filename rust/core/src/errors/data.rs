@@ -52,6 +52,12 @@ pub enum DataError {
     NoWeight,
     #[error("No sampled row has any weight. Drop the rows of weight zero.")]
     NoSampledWeight,
+    #[error(
+        "y is {value} at row {row}, but loss=\"{loss}\" needs targets {rule}. Drop that row, or use another loss."
+    )]
+    OutsideLossDomain { row: usize, value: f64, loss: String, rule: &'static str },
+    #[error("Every y is 0, but a loss with a log link needs some above 0. Use loss=\"squared_error\".")]
+    NoPositiveTarget,
     #[error("A later pass found none of the rows that the first did.")]
     RowsGone,
 }
@@ -83,4 +89,23 @@ pub enum Overflow {
          range, or lower the degree."
     )]
     Prediction { row: usize },
+}
+
+/// What is wrong with one column of a raw table.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[allow(missing_docs)]
+pub enum ColumnFault {
+    #[error("holds {found}, where earlier rows held {expected}. Give it one type throughout.")]
+    OtherKind { found: &'static str, expected: &'static str },
+    #[error(
+        "is text, but looks like a numeric column: {numeric} of its {distinct} distinct values read as \
+         numbers, though {cell:?} at row {row} {}. Convert the column to numbers, or declare it categorical \
+         with categorical_features.",
+        if cell.parse::<f64>().is_ok() { "is stored as text" } else { "does not parse as one" }
+    )]
+    SpoiltNumbers { numeric: usize, distinct: usize, cell: String, row: usize },
+    #[error("has more levels than the limit of {limit}. Drop it, or group its rare levels.")]
+    TooManyLevels { limit: usize },
+    #[error("has the code {code} at row {row}, but only {levels} levels.")]
+    NoSuchCode { code: f64, row: usize, levels: usize },
 }

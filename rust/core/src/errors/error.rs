@@ -1,6 +1,6 @@
 //! The one error type.
 
-use super::data::{ColumnLabel, DataError, Overflow};
+use super::data::{ColumnFault, ColumnLabel, DataError, Overflow};
 use super::request::{FoldError, ParameterError, Unsupported};
 use super::space::SpaceError;
 use super::system::{FileError, LapackError, MemoryLimit, MemoryRequest, MessageError};
@@ -42,6 +42,8 @@ pub enum Error {
         /// What the cell holds.
         value: f64,
     },
+    #[error("Column {column} of X {fault}")]
+    Column { column: ColumnLabel, fault: ColumnFault },
     /// The work was refused before it began.
     #[error("This needs about {:.3e} GB of working memory, {limit}: {request}", bytes / 1e9)]
     Memory { bytes: f64, limit: MemoryLimit, request: MemoryRequest },
@@ -52,6 +54,12 @@ pub enum Error {
     /// The observer asked to stop.
     #[error("the work was cancelled")]
     Cancelled,
+}
+
+impl ColumnFault {
+    pub(crate) fn in_column(self, position: usize) -> Error {
+        Error::Column { column: ColumnLabel { position, name: None }, fault: self }
+    }
 }
 
 /// Returns the error unless the condition holds.

@@ -6,7 +6,7 @@ mod request;
 mod space;
 mod system;
 
-pub use data::{ColumnLabel, DataError, Overflow};
+pub use data::{ColumnFault, ColumnLabel, DataError, Overflow};
 pub(crate) use error::ensure;
 pub use error::{Error, Result};
 pub use request::{FoldError, ParameterError, Unsupported};

@@ -1,4 +1,4 @@
-//! An expression as Python assignments that use only arithmetic, `min`, `max` and `asinh`.
+//! An expression as Python assignments that need no import but `asinh` and `exp` from `math`.
 
 use std::collections::HashSet;
 
@@ -13,6 +13,21 @@ const MAX_LINES_PER_SUM: usize = 50;
 fn number(value: f64) -> String {
     format!("{value:?}")
 }
+
+/// The Python values that are this level: its text, and the number or bool that is written so.
+fn keys(text: &str) -> impl Iterator<Item = String> {
+    let is_integer = text.parse::<i128>().is_ok_and(|value| value.to_string() == text);
+    let is_float = text.contains(['.', 'e'])
+        && text.parse::<f64>().is_ok_and(|value| value.fract().abs() > 0.0 && value.to_string() == text);
+    // A JSON string is also a Python string, in which nothing can end the quotes or the line.
+    let quoted = serde_json::Value::from(text).to_string();
+    std::iter::once(quoted)
+        .chain((is_integer || is_float || matches!(text, "True" | "False")).then(|| text.into()))
+}
+
+/// Defines the test for None, NaN and the gaps of pandas.
+const GAP_TEST: &str =
+    "is_gap = lambda v: not isinstance(v, str) and str(v) in ('None', 'nan', '<NA>', 'NaT')\n";
 
 /// How tightly a piece of code holds together, from the loosest.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -129,6 +144,40 @@ impl Printer<'_> {
                 let s = of(value).at_least(Binding::Atom);
                 Code { text: format!("{s} / (1 + {s} * {s})**0.5"), binding: Binding::Product }
             }
+            Operation::Unary { function: Function::Exp, value } => {
+                Code::atom(format!("exp({})", of(value).text))
+            }
+            Operation::Fill { value, codes, fill } => {
+                let name = &of(value).text;
+                let others: String =
+                    codes.iter().map(|&code| format!(" or {name} == {}", number(code))).collect();
+                Code::atom(format!("({} if is_gap({name}){others} else {name})", number(*fill)))
+            }
+            Operation::Indicator { value, code } => {
+                let name = &of(value).text;
+                Code::atom(code.map_or(format!("is_gap({name})"), |code| {
+                    format!("(not is_gap({name}) and {name} == {})", number(code))
+                }))
+            }
+            Operation::LevelIndex { value, texts, gap, unseen } => {
+                let (name, entries) = (
+                    &of(value).text,
+                    texts
+                        .iter()
+                        .enumerate()
+                        .flat_map(|(index, text)| keys(text).map(move |key| format!("{key}: {index}"))),
+                );
+                Code::atom(format!(
+                    "({gap} if is_gap({name}) else {{{}}}.get({name}, {unseen}))",
+                    entries.collect::<Vec<_>>().join(", ")
+                ))
+            }
+            Operation::Lookup { index, table } => Code::atom(format!(
+                "({})[{}]",
+                table.iter().map(|&entry| number(entry) + ",").collect::<Vec<_>>().join(" "),
+                of(index).text
+            )),
+            Operation::Reindex { index, table } => Code::atom(format!("{table:?}[{}]", of(index).text)),
             Operation::Product(factors) if factors.is_empty() => Code::atom("1".into()),
             Operation::Product(factors) => {
                 let powers: Vec<_> =
@@ -141,7 +190,7 @@ impl Printer<'_> {
 
 impl Expression {
     /// Python assignments, of which the last gives `y`. `inputs` names the features, with distinct
-    /// identifiers other than `y`, `min`, `max` and `asinh`.
+    /// identifiers other than `y`, `min`, `max`, `asinh`, `exp`, `is_gap`, `str` and `isinstance`.
     pub fn to_python(&self, inputs: &[String]) -> Result<String> {
         let width = self.inputs().len();
         ensure!(inputs.len() == width, ParameterError::NameCount { found: inputs.len(), width });
@@ -157,6 +206,14 @@ impl Expression {
             }
         }
         let outputs: Vec<_> = self.outputs().iter().map(|output| &*printer.values[output.0].text).collect();
-        Ok(format!("{}y = {}", printer.text, outputs.join(", ")))
+        let tests_gaps = |step: &Step| {
+            matches!(
+                step.operation,
+                Operation::Fill { .. } | Operation::Indicator { .. } | Operation::LevelIndex { .. }
+            )
+        };
+        let preamble =
+            if self.nodes().iter().flat_map(|node| &node.steps).any(tests_gaps) { GAP_TEST } else { "" };
+        Ok(format!("{preamble}{}y = {}", printer.text, outputs.join(", ")))
     }
 }

@@ -1,5 +1,7 @@
 //! The graph of nodes to which every model lowers itself.
 
+use std::sync::Arc;
+
 use crate::errors::Result;
 
 /// One number per row: an input column, or the result of a step.
@@ -13,6 +15,8 @@ pub enum Function {
     Asinh,
     /// `s / √(1 + s²)`.
     Squash,
+    /// The exponential function.
+    Exp,
 }
 
 /// `slope * (value - centre)`.
@@ -50,6 +54,34 @@ pub enum Operation {
     },
     /// The product of values, each to its power. It is 1 where there are none.
     Product(Vec<(Value, usize)>),
+    /// An input, or `fill` where it is a gap or one of the codes.
+    Fill {
+        value: Value,
+        codes: Vec<f64>,
+        fill: f64,
+    },
+    /// 1 where an input equals the code, or without a code where it is a gap. Otherwise 0.
+    Indicator {
+        value: Value,
+        code: Option<f64>,
+    },
+    /// The position of an input's text among the sorted `texts`, or one of the two other indices.
+    LevelIndex {
+        value: Value,
+        texts: Arc<[String]>,
+        gap: usize,
+        unseen: usize,
+    },
+    /// The entry at an index.
+    Lookup {
+        index: Value,
+        table: Vec<f64>,
+    },
+    /// The same, for entries that are indices themselves.
+    Reindex {
+        index: Value,
+        table: Vec<u32>,
+    },
 }
 
 impl Operation {

@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::checksum::checksum;
+use super::parts::each;
 use super::read::read_model;
 use super::write::write_model;
 use super::{v1, v2};
@@ -39,7 +40,9 @@ impl Saved {
     /// The text of the file.
     pub fn to_json(&self) -> String {
         let (predictor, evidence) = write_model(&self.model);
-        let inputs = v2::Inputs { width: self.model.predictor().width(), names: self.feature_names.clone() };
+        let columns = self.model.encoding().map(|encoding| each(&encoding.columns));
+        let inputs =
+            v2::Inputs { width: self.model.predictor().width(), names: self.feature_names.clone(), columns };
         let (estimator, parameters) = (self.estimator.clone(), self.parameters.clone());
         let content = json!(v2::Content { estimator, parameters, inputs, predictor, evidence });
         let checksum = checksum(&content);

@@ -62,23 +62,58 @@ fn bezier(v1::Bezier { space, outputs, members, domain }: v1::Bezier) -> Parts {
     )
 }
 
+/// Version 1 refused gaps. A gap now stands at the centre of its column's warp.
+fn numeric_columns(model: &v1::Pursuit) -> Vec<v2::Column> {
+    // The importances bound the width by the size of the file.
+    let mut fills = vec![0.0; model.importances.len()];
+    for warp in &model.warps {
+        let centre = warp.centre + warp.bend.map_or(0.0, |[shift, _]| shift.sinh() / warp.slope);
+        fills
+            .get_mut(warp.column)
+            .into_iter()
+            .for_each(|fill| *fill = if centre.is_finite() { centre } else { 0.0 });
+    }
+    let column = |fill| v2::Column::Number {
+        is_time: false,
+        has_gaps: false,
+        codes: Vec::new(),
+        fill,
+        range: [fill; 2],
+    };
+    fills.into_iter().map(column).collect()
+}
+
+/// Version 1 had no trend, and each term read the first inputs.
 fn pursuit(model: v1::Pursuit) -> Parts {
     let v1::Pursuit { width, warps, terms, members, centre, unit, band, importances, steps, residuals } =
         model;
-    let term =
-        |v1::Term { weights, bias, coefficients, reach }| (v2::Term { weights, bias, coefficients }, reach);
-    let (terms, reaches) = terms.into_iter().map(term).unzip();
+    let term = |v1::Term { weights, bias, coefficients, reach }| {
+        (v2::Term { inputs: (0..weights.len()).collect(), weights, bias, coefficients }, reach)
+    };
+    let ((terms, reaches), doubts) =
+        (terms.into_iter().map(term).unzip(), importances.iter().map(|share| share * unit).collect());
+    let (index, linear, levels) = (Vec::new(), Vec::new(), Vec::new());
+    let stored = v2::Pursuit {
+        warps,
+        index,
+        linear,
+        levels,
+        terms,
+        centre,
+        unit,
+        band,
+        follows_trend: false,
+        has_log_link: false,
+        doubts,
+    };
     let evidence = v2::PursuitEvidence { members, steps, importances, reaches };
-    (
-        width,
-        v2::Model::Pursuit(v2::Pursuit { warps, terms, centre, unit, band }),
-        Some(residuals),
-        v2::Evidence::Pursuit(evidence),
-    )
+    (width, v2::Model::Pursuit(stored), Some(residuals), v2::Evidence::Pursuit(evidence))
 }
 
 impl From<v1::Content> for v2::Content {
     fn from(v1::Content { estimator, parameters, feature_names, model }: v1::Content) -> Self {
+        let columns =
+            if let v1::Model::Pursuit(model) = &model { Some(numeric_columns(model)) } else { None };
         let (width, model, residuals, evidence) = match model {
             v1::Model::Regressor(model) => regressor(model, None),
             v1::Model::RegressorSearch(search) => {
@@ -96,7 +131,7 @@ impl From<v1::Content> for v2::Content {
         Self {
             estimator,
             parameters,
-            inputs: v2::Inputs { width, names: feature_names },
+            inputs: v2::Inputs { width, names: feature_names, columns },
             predictor,
             evidence,
         }

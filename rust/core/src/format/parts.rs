@@ -1,9 +1,10 @@
 //! Conversions, in both directions, of the small parts that several models have.
 
 use super::{v1, v2};
+use crate::inputs::{ColumnEncoding, LevelEncoding, NumberEncoding};
 use crate::models::bezier::{Domain, TargetBand};
 use crate::models::networks::Candidate;
-use crate::models::pursuit::Warp;
+use crate::models::pursuit::{LevelEffects, Term, Warp};
 use crate::models::regressor::{Curve, Latent, Regressor, RegressorPredictor, Report, Spectrum};
 use crate::validation::{Residuals, Scores, Scoring};
 
@@ -28,6 +29,8 @@ same_fields!(v1::Latent, Latent: offset, terms);
 same_fields!(v1::Domain, Domain: bounds, in_simplex);
 same_fields!(v1::Warp, Warp: column, centre, slope, bend);
 same_fields!(v2::Band, TargetBand: limits, intercept, slopes);
+same_fields!(v2::Term, Term: inputs, weights, bias, coefficients);
+same_fields!(v2::LevelEffects, LevelEffects: column, effects, slots, shifts);
 
 /// Converts every item of a list.
 pub fn each<A, B: From<A>>(items: impl IntoIterator<Item = A>) -> Vec<B> {
@@ -126,5 +129,33 @@ impl From<v2::Intervals> for Residuals {
 impl From<&Residuals> for v2::Intervals {
     fn from(residuals: &Residuals) -> Self {
         Self { quantiles: residuals.quantiles().to_vec() }
+    }
+}
+
+impl From<&v2::Column> for ColumnEncoding {
+    fn from(column: &v2::Column) -> Self {
+        match *column {
+            v2::Column::Ignored => Self::Ignored,
+            v2::Column::Number { is_time, has_gaps, ref codes, fill, range } => {
+                Self::Number(NumberEncoding { is_time, has_gaps, codes: codes.clone(), fill, range })
+            }
+            v2::Column::Levels { ref texts, has_gaps, rare_share } => {
+                Self::Levels(LevelEncoding { texts: texts.clone().into(), has_gaps, rare_share })
+            }
+        }
+    }
+}
+
+impl From<&ColumnEncoding> for v2::Column {
+    fn from(column: &ColumnEncoding) -> Self {
+        match *column {
+            ColumnEncoding::Ignored => Self::Ignored,
+            ColumnEncoding::Number(NumberEncoding { is_time, has_gaps, ref codes, fill, range }) => {
+                Self::Number { is_time, has_gaps, codes: codes.clone(), fill, range }
+            }
+            ColumnEncoding::Levels(LevelEncoding { ref texts, has_gaps, rare_share }) => {
+                Self::Levels { texts: texts.to_vec(), has_gaps, rare_share }
+            }
+        }
     }
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::parts::each;
 use super::{v1, v2};
+use crate::inputs::Encoding;
 use crate::models::bezier::{Bezier, Domain, Space, TargetBand};
 use crate::models::model::Model;
 use crate::models::networks::{Cascade, CascadeSearch, Stack, StackPredictor};
-use crate::models::pursuit::{Pursuit, Term};
+use crate::models::pursuit::{InputMap, Pursuit, PursuitPredictor};
 use crate::models::regressor::{Layers, Regressor};
 use crate::models::search::RegressorSearch;
 
@@ -77,30 +78,38 @@ fn bezier(v2::Bezier { space, outputs, members, domain, bands }: v2::Bezier) -> 
 }
 
 fn pursuit(
-    width: usize,
+    encoding: Encoding,
     model: v2::Pursuit,
     evidence: v2::PursuitEvidence,
     intervals: v2::Intervals,
-) -> Option<Pursuit> {
-    let (
-        v2::Pursuit { warps, terms, centre, unit, band },
-        v2::PursuitEvidence { members, steps, importances, reaches },
-    ) = (model, evidence);
-    let term =
-        |(v2::Term { weights, bias, coefficients }, reach)| Term { weights, bias, coefficients, reach };
-    let terms = paired(terms, reaches)?.map(term).collect();
-    Some(Pursuit {
-        width,
-        warps: each(warps),
+) -> Pursuit {
+    let v2::Pursuit {
+        warps,
+        index,
+        linear,
+        levels,
         terms,
-        members,
         centre,
         unit,
         band,
-        importances,
-        steps,
-        residuals: intervals.into(),
-    })
+        follows_trend,
+        has_log_link,
+        doubts,
+    } = model;
+    let inputs = InputMap { encoding, warps: each(warps), index };
+    let predictor = PursuitPredictor {
+        inputs,
+        linear,
+        levels: each(levels),
+        terms: each(terms),
+        centre,
+        unit,
+        band,
+        follows_trend,
+        has_log_link,
+    };
+    let v2::PursuitEvidence { members, steps, importances, reaches } = evidence;
+    Pursuit { predictor, residuals: intervals.into(), doubts, members, importances, steps, reaches }
 }
 
 /// The live model, if it is whole, so that using it cannot panic.
@@ -109,7 +118,8 @@ pub fn read_model(
     v2::Predictor { model, intervals }: v2::Predictor,
     evidence: v2::Evidence,
 ) -> Option<Model> {
-    let width = inputs.width;
+    let (width, encoding) =
+        (inputs.width, inputs.columns.as_ref().map(|columns| Encoding { columns: each(columns) }));
     let model = match (model, evidence) {
         (v2::Model::Regressor(predictor), v2::Evidence::Regressor { report, scores }) => match scores {
             Some(scores) => {
@@ -131,7 +141,7 @@ pub fn read_model(
         )),
         (v2::Model::Bezier(model), v2::Evidence::None) => Model::Bezier(bezier(model)?),
         (v2::Model::Pursuit(model), v2::Evidence::Pursuit(evidence)) => {
-            Model::Pursuit(pursuit(width, model, evidence, intervals?)?)
+            Model::Pursuit(pursuit(encoding?, model, evidence, intervals?))
         }
         _ => return None,
     };

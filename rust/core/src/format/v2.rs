@@ -20,6 +20,16 @@ pub struct Content {
 pub struct Inputs {
     pub width: usize,
     pub names: Option<Vec<String>>,
+    /// For a model that takes raw tables.
+    pub columns: Option<Vec<Column>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Column {
+    Ignored,
+    Number { is_time: bool, has_gaps: bool, codes: Vec<f64>, fill: f64, range: [f64; 2] },
+    Levels { texts: Vec<String>, has_gaps: bool, rare_share: f64 },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -68,17 +78,32 @@ pub struct Band {
 #[derive(Serialize, Deserialize)]
 pub struct Pursuit {
     pub warps: Vec<v1::Warp>,
+    pub index: Vec<f64>,
+    pub linear: Vec<f64>,
+    pub levels: Vec<LevelEffects>,
     pub terms: Vec<Term>,
     pub centre: f64,
     pub unit: f64,
     pub band: Option<[f64; 2]>,
+    pub follows_trend: bool,
+    pub has_log_link: bool,
+    pub doubts: Vec<f64>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Term {
+    pub inputs: Vec<usize>,
     pub weights: Vec<f64>,
     pub bias: f64,
     pub coefficients: Vec<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct LevelEffects {
+    pub column: usize,
+    pub effects: Vec<f64>,
+    pub slots: Vec<u32>,
+    pub shifts: Vec<f64>,
 }
 
 #[derive(Serialize, Deserialize)]

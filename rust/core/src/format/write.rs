@@ -5,7 +5,7 @@ use super::{v1, v2};
 use crate::models::bezier::Bezier;
 use crate::models::model::Model;
 use crate::models::networks::{Cascade, Stack, StackPredictor};
-use crate::models::pursuit::{Pursuit, Term};
+use crate::models::pursuit::{Pursuit, PursuitPredictor};
 use crate::models::regressor::{Layers, Regressor};
 use crate::models::search::RegressorSearch;
 use crate::validation::Scores;
@@ -60,18 +60,37 @@ fn bezier(model: &Bezier) -> Parts {
 }
 
 fn pursuit(model: &Pursuit) -> Parts {
-    let term = |term: &Term| v2::Term {
-        weights: term.weights.clone(),
-        bias: term.bias,
-        coefficients: term.coefficients.clone(),
+    let PursuitPredictor {
+        ref inputs,
+        ref linear,
+        ref levels,
+        ref terms,
+        centre,
+        unit,
+        band,
+        follows_trend,
+        has_log_link,
+    } = model.predictor;
+    let stored = v2::Pursuit {
+        warps: each(&inputs.warps),
+        index: inputs.index.clone(),
+        linear: linear.clone(),
+        levels: each(levels),
+        terms: each(terms),
+        centre,
+        unit,
+        band,
+        follows_trend,
+        has_log_link,
+        doubts: model.doubts.clone(),
     };
-    let (terms, reaches) = model.terms.iter().map(|each| (term(each), each.reach)).unzip();
-    let Pursuit { centre, unit, band, members, steps, .. } = *model;
-    let evidence = v2::PursuitEvidence { members, steps, importances: model.importances.clone(), reaches };
-    (
-        v2::Model::Pursuit(v2::Pursuit { warps: each(&model.warps), terms, centre, unit, band }),
-        v2::Evidence::Pursuit(evidence),
-    )
+    let evidence = v2::PursuitEvidence {
+        members: model.members,
+        steps: model.steps,
+        importances: model.importances.clone(),
+        reaches: model.reaches.clone(),
+    };
+    (v2::Model::Pursuit(stored), v2::Evidence::Pursuit(evidence))
 }
 
 pub fn write_model(live: &Model) -> (v2::Predictor, v2::Evidence) {

@@ -4,6 +4,7 @@ use crate::engine::predict::Predict;
 use crate::engine::rows::Table;
 use crate::errors::{Error, Result, Unsupported};
 use crate::expression::{Expression, Lower};
+use crate::inputs::Encoding;
 use crate::models::bezier::Bezier;
 use crate::models::networks::{Cascade, CascadeSearch, Stack};
 use crate::models::pursuit::Pursuit;
@@ -38,6 +39,11 @@ impl Model {
         }
     }
 
+    /// How raw columns are read, for a model that takes them.
+    pub fn encoding(&self) -> Option<&Encoding> {
+        if let Self::Pursuit(pursuit) = self { Some(&pursuit.predictor.inputs.encoding) } else { None }
+    }
+
     /// What the model computes, as data.
     pub fn expression(&self) -> Result<Expression> {
         let predictor: &dyn Lower = match self {
@@ -47,7 +53,7 @@ impl Model {
             Self::Cascade(cascade) | Self::CascadeSearch(CascadeSearch { cascade, .. }) => cascade,
             Self::Stack(stack) => &stack.predictor,
             Self::Bezier(bezier) => bezier,
-            Self::Pursuit(pursuit) => pursuit,
+            Self::Pursuit(pursuit) => &pursuit.predictor,
         };
         Expression::new(self.predictor().width(), predictor)
     }

@@ -10,9 +10,10 @@ use crate::engine::pass::{Pass, Portable, Summaries, merge_all};
 use crate::engine::rows::{Folds, Rows, fingerprint};
 use crate::engine::summary::ColumnPass;
 use crate::errors::Result;
+use crate::inputs::{SamplePass, StatisticsPass};
 use crate::models::bezier::DomainPass;
 use crate::models::networks::{LayerPass, OnHeldOut};
-use crate::models::pursuit::{GradientPass, SamplePass};
+use crate::models::pursuit::{GradientPass, ResidualPass};
 use crate::models::regressor::PowerPass;
 use crate::models::search::{HeldOutModel, HeldOutPass, ScorePass};
 
@@ -89,8 +90,10 @@ portable_passes!(
     ScorePass,
     HeldOutPass,
     DomainPass,
+    StatisticsPass,
     SamplePass,
-    GradientPass
+    GradientPass,
+    ResidualPass
 );
 
 impl<P: Portable> Portable for OnHeldOut<&[HeldOutModel], &P> {

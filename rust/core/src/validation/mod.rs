@@ -5,6 +5,7 @@ mod mean_errors;
 mod r2;
 mod scorer;
 mod scores;
+mod sites;
 mod splits;
 
 pub use intervals::Residuals;
@@ -13,4 +14,5 @@ pub use mean_errors::{Errors, PooledErrors};
 pub use r2::R2Summary;
 pub(crate) use scorer::FoldScorer;
 pub use scores::{Scores, Scoring};
+pub use sites::find_sites;
 pub use splits::{Split, SplitCollector, weights_within};

@@ -12,9 +12,9 @@ use crate::engine::summary::{Route, Summary, summarise};
 use crate::errors::{DataError, Error, Result};
 
 /// Summarises `[y - x, y]`, where the one column of X holds the predictions.
-struct ResidualPass;
+struct R2Pass;
 
-impl Pass for ResidualPass {
+impl Pass for R2Pass {
     type Summary = Summary;
 
     fn jobs(&self) -> usize {
@@ -64,7 +64,7 @@ impl R2Summary {
         if rows.width() != 1 || rows.y.width() != 1 {
             return Err(Error::from(DataError::SeveralTargets { found: rows.width().max(rows.targets()) }));
         }
-        Ok(rows.run_here(&Folds::WHOLE, &ResidualPass)?.pop().flatten().map(Self))
+        Ok(rows.run_here(&Folds::WHOLE, &R2Pass)?.pop().flatten().map(Self))
     }
 
     /// The agreement over both sets of rows.

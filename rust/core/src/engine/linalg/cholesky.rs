@@ -153,13 +153,19 @@ impl Factor {
         inverse
     }
 
+    /// The diagonal of the inverse of `RᵀR`, for a triangle.
+    pub fn inverse_diagonal(&self) -> Vec<f64> {
+        let inverse = self.inverse(self.width());
+        inverse.chunks_exact(self.width()).enumerate().map(|(i, row)| dot(&row[i..], &row[i..])).collect()
+    }
+
     /// The solution of `RᵀR x = right`, for a triangle with no zero pivot.
     pub fn solve_normal(&self, mut right: Vec<f64>) -> Vec<f64> {
-        for (i, row) in self.rows().enumerate() {
+        vectorised!(|_simd| for (i, row) in self.rows().enumerate() {
             let (solved, later) = right.split_at_mut(i + 1);
             solved[i] /= row[i];
             later.iter_mut().zip(&row[i + 1..]).for_each(|(value, entry)| *value -= entry * solved[i]);
-        }
+        });
         for i in (0..right.len()).rev() {
             right[i] = (right[i] - dot(&self.row(i)[i + 1..], &right[i + 1..])) / self.row(i)[i];
         }

@@ -8,11 +8,10 @@ mod householder;
 mod lapack;
 mod products;
 mod scalars;
+#[cfg(test)]
+mod tests;
 
 pub use factor::Factor;
 pub use lapack::{Svd, load_lapack, set_lapack_folder, singular_values};
-pub use products::{CrossProducts, column_dots};
+pub use products::CrossProducts;
 pub(crate) use scalars::{EPS, dot, unit_scale};
-
-#[cfg(test)]
-mod tests;

@@ -7,10 +7,13 @@ mod columns;
 mod copied;
 mod fingerprint;
 mod folds;
+mod kinds;
 mod picks;
 mod piece;
 mod sink;
 mod table;
+#[cfg(test)]
+mod tests;
 mod training;
 #[cfg(target_arch = "x86_64")]
 mod transpose;
@@ -23,11 +26,9 @@ pub use copied::CopiedRows;
 pub use fingerprint::fingerprint;
 pub(crate) use folds::label;
 pub use folds::{Folds, RowSets};
+pub use kinds::{ColumnKind, Dictionary};
 pub use picks::{Picks, largest, sample_rows, scramble};
 pub use piece::Piece;
 pub use sink::{Registers, Sink, Store};
 pub use table::Table;
 pub use training::{Rows, check_weights};
-
-#[cfg(test)]
-mod tests;

@@ -1,15 +1,17 @@
 //! Numbers in the caller's memory, of any stride, alignment and machine type.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use ndarray::{ArrayView1, ArrayView2};
 
 use super::block::{BLOCK_ROWS, Block};
 use super::column::{Column, MOST_PREFETCHED_SPACING, Number, NumberType, with_type};
+use super::kinds::ColumnKind;
 use super::picks::{Picks, largest};
 use super::sink::{Sink, Store};
 use crate::engine::simd::{BYTES_AHEAD, prefetch, vectorised};
-use crate::errors::{ColumnLabel, Error, Result};
+use crate::errors::{ColumnLabel, DataError, Error, Result, ensure};
 
 /// The bytes in one column of a block.
 pub(super) const SPAN: usize = BLOCK_ROWS * size_of::<f64>();
@@ -27,6 +29,9 @@ pub struct Table<'a> {
     storage: Storage,
     /// Whether every column is an aligned run of float64 values.
     column_major: bool,
+    /// What each column's numbers stand for, where any is not a plain number.
+    kinds: Option<Arc<[ColumnKind]>>,
+    allows_gaps: bool,
     memory: PhantomData<&'a [u8]>,
 }
 
@@ -42,7 +47,14 @@ impl<'a> Table<'a> {
     /// Every cell so described must be readable, and not written, for `'a`. It need not be aligned.
     pub unsafe fn from_matrix(rows: usize, width: usize, first: Column, step: isize) -> Self {
         let column_major = first.is_slice() && step % size_of::<f64>() as isize == 0;
-        Self { rows, storage: Storage::Matrix { first, width, step }, column_major, memory: PhantomData }
+        Self {
+            rows,
+            storage: Storage::Matrix { first, width, step },
+            column_major,
+            kinds: None,
+            allows_gaps: false,
+            memory: PhantomData,
+        }
     }
 
     /// A table whose columns lie apart, as in a data frame.
@@ -51,7 +63,14 @@ impl<'a> Table<'a> {
     /// `rows` cells of every column must be readable, and not written, for `'a`.
     pub unsafe fn from_columns(rows: usize, columns: Vec<Column>) -> Self {
         let column_major = columns.iter().all(Column::is_slice);
-        Self { rows, storage: Storage::Separate(columns), column_major, memory: PhantomData }
+        Self {
+            rows,
+            storage: Storage::Separate(columns),
+            column_major,
+            kinds: None,
+            allows_gaps: false,
+            memory: PhantomData,
+        }
     }
 
     fn from_view<T>(view: ArrayView2<'a, T>, kind: NumberType) -> Self {
@@ -59,6 +78,21 @@ impl<'a> Table<'a> {
         let first = Column { start: view.as_ptr().cast(), stride, kind };
         // SAFETY: these are exactly the cells that `view` borrows for `'a`.
         unsafe { Self::from_matrix(view.nrows(), view.ncols(), first, step) }
+    }
+
+    /// The same table with a kind for each column, for the models that take raw tables.
+    pub fn with_kinds(self, kinds: Arc<[ColumnKind]>) -> Result<Self> {
+        ensure!(kinds.len() == self.width(), DataError::Width { found: self.width(), expected: kinds.len() });
+        Ok(Self { kinds: Some(kinds), ..self })
+    }
+
+    pub(crate) fn kind(&self, j: usize) -> &ColumnKind {
+        self.kinds.as_ref().map_or(&ColumnKind::Number, |kinds| &kinds[j])
+    }
+
+    /// The same table, in which only an infinity counts as a bad cell.
+    pub(crate) fn allowing_gaps(&self) -> Self {
+        Self { allows_gaps: true, ..self.clone() }
     }
 
     /// The number of rows.
@@ -95,7 +129,7 @@ impl<'a> Table<'a> {
             }
             Storage::Separate(columns) => Storage::Separate(columns.iter().map(moved).collect()),
         };
-        Self { rows: range.len(), storage, ..*self }
+        Self { rows: range.len(), storage, kinds: self.kinds.clone(), ..*self }
     }
 
     pub(crate) fn is_column_major(&self) -> bool {
@@ -228,7 +262,7 @@ impl<'a> Table<'a> {
         for row in rows {
             for position in 0..self.width() {
                 let value = self.get(row, position);
-                if !value.is_finite() {
+                if value.is_infinite() || (value.is_nan() && !self.allows_gaps) {
                     let has_columns = input == "X" || self.width() > 1;
                     let column = has_columns.then_some(ColumnLabel { position, name: None });
                     return Err(Error::NonFinite { input: input.into(), row, column, value });

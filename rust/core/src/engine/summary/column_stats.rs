@@ -21,6 +21,11 @@ pub struct ColumnStats {
 }
 
 impl ColumnStats {
+    /// Of a column of which only the range is known.
+    pub fn of_range(low: f64, high: f64) -> Self {
+        Self { low, high, scale: unit_scale(low.abs().max(high.abs())), origin: 0.0, tail: 0.0 }
+    }
+
     pub fn magnitude(&self) -> f64 {
         self.low.abs().max(self.high.abs())
     }

@@ -78,22 +78,21 @@ fn summarise_sets(driver: &impl Driver, folds: &Folds, copies: usize) -> Result<
     driver.run(folds, &ColumnPass { sets, width, readers })
 }
 
-fn require_one_target(driver: &impl Driver) -> Result<()> {
+pub fn require_one_target(driver: &impl Driver) -> Result<()> {
     ensure!(driver.targets() == 1, DataError::SeveralTargets { found: driver.targets() });
+    Ok(())
+}
+
+/// Refuses a total weight for which a weighted square could leave float64's range.
+pub fn check_weight_sum(total: f64) -> Result<()> {
+    let Range { start: low, end: high } = USABLE_WEIGHTS;
+    ensure!(USABLE_WEIGHTS.contains(&total), DataError::WeightSumOutOfRange { total, low, high });
     Ok(())
 }
 
 fn check_total(summary: Option<Summary>) -> Result<Summary> {
     let summary = summary.ok_or(DataError::NoWeight)?;
-    ensure!(
-        USABLE_WEIGHTS.contains(&summary.weight),
-        DataError::WeightSumOutOfRange {
-            total: summary.weight,
-            low: USABLE_WEIGHTS.start,
-            high: USABLE_WEIGHTS.end
-        }
-    );
-    Ok(summary)
+    check_weight_sum(summary.weight).map(|()| summary)
 }
 
 /// The summary of all rows, which have one target.

@@ -6,6 +6,8 @@ mod gather;
 mod merge;
 
 pub use column_stats::ColumnStats;
-pub use first_pass::{ColumnPass, FoldSummaries, summarise_all, summarise_with_targets};
+pub use first_pass::{
+    ColumnPass, FoldSummaries, check_weight_sum, require_one_target, summarise_all, summarise_with_targets,
+};
 pub use gather::{Route, summarise};
 pub use merge::Summary;

@@ -170,7 +170,7 @@ impl Predict for Bezier {
 
     fn predict_into(&self, x: &Table, out: Output) -> Result<Notes> {
         let (basis, controls) = (self.space.basis()?, self.mean_controls());
-        let fill = |piece: &Piece,
+        let fill = |piece: &mut Piece,
                     (evaluator, placed): &mut (Evaluator, Block),
                     out: &mut [f64],
                     notes: &mut Notes| {

@@ -47,14 +47,14 @@ impl Candidate {
 }
 
 /// A candidate with its place in the enumeration and, while it may yet be kept, its scores and models.
-struct Entry {
+struct Ranked {
     position: usize,
     loss: f64,
     candidate: Candidate,
     leader: Option<Box<Leader>>,
 }
 
-impl Entry {
+impl Ranked {
     fn new(position: usize, combination: Subset, (scores, model): SubsetResult) -> Self {
         let degree = scores.selected_degree();
         let candidate =
@@ -120,7 +120,7 @@ impl CandidateSearch<'_> {
     }
 
     /// Sorts by loss. Losses that are equal within rounding keep the order of enumeration.
-    fn sort(&self, entries: &mut [Entry]) {
+    fn sort(&self, entries: &mut [Ranked]) {
         entries.sort_by(|a, b| a.loss.total_cmp(&b.loss).then(a.position.cmp(&b.position)));
         let mut start = 0;
         while let Some(best) = entries.get(start).map(|entry| entry.loss) {
@@ -151,11 +151,11 @@ impl CandidateSearch<'_> {
                 Some(rows) if subsets.len() >= GROUPS_WANTED => self.score_in_groups(rows, &subsets)?,
                 _ => self.score(driver, &subsets)?,
             };
-            let entry = |((position, subset), outcome)| Entry::new(position, subset, outcome);
+            let entry = |((position, subset), outcome)| Ranked::new(position, subset, outcome);
             leaders.extend((first..).zip(subsets).zip(outcomes).map(entry));
             self.sort(&mut leaders);
             others.extend(
-                leaders.drain(top_k.min(leaders.len())..).map(|entry| Entry { leader: None, ..entry }),
+                leaders.drain(top_k.min(leaders.len())..).map(|entry| Ranked { leader: None, ..entry }),
             );
         }
         self.sort(&mut others);

@@ -1,195 +1,130 @@
-//! The steps of a pursuit fit.
+//! The stages of a pursuit fit.
 
-use super::descent::{Ground, Member};
-use super::design::Start;
-use super::jacobian::{Slots, in_powers, widen};
-use super::leverage::{corrected_residuals, needs_refitting, refitted_residuals};
-use super::model::{Pursuit, Term, Workspace};
-use super::passes::Design;
-use super::sample::Sample;
+use super::ensemble::{Ensemble, fold_count};
+use super::input_map::InputMap;
+use super::levels::LevelSlots;
+use super::linear::LinearFits;
+use super::loss::Loss;
+use super::measure::{Measurements, measure};
+use super::member::held_out_sums;
+use super::model::Pursuit;
+use super::polish::{RowRule, polish};
+use super::predictor::PursuitPredictor;
+use super::refit::{incomplete, refit};
 use super::settings::PursuitSettings;
+use super::training::{Entry, Training};
+use super::tuning::TUNING;
 use crate::engine::checked::Checked;
 use crate::engine::pass::Driver;
-use crate::engine::rows::{Chunk, Folds, RowSets, scramble};
 use crate::engine::runtime;
-use crate::engine::summary::{Summary, summarise_all};
-use crate::errors::Result;
-use crate::models::band::BAND_MARGIN;
+use crate::engine::summary::{ColumnStats, require_one_target};
+use crate::errors::{MemoryRequest, Result};
+use crate::inputs::{Encoding, Sample, TableStatistics};
+use crate::models::band::{BAND_MARGIN, Closeness, band};
 use crate::validation::Residuals;
 
-/// Rounds on all rows after the members have settled on the sample.
-const POLISHING_ROUNDS: usize = 12;
-const TRIAL_STEPS: usize = 15;
-/// The share of the warped trial's squared error that the plain trial must get below.
-const CLEARLY_BETTER: f64 = 0.85;
-const ROWS_FOR_RESIDUALS: usize = 5000;
+/// The steps that a fit usually takes, against which its progress is measured.
+const USUAL_STEPS: usize = 25;
+/// The band's margin is at most this many times its least, which makes it the target's range.
+const WIDEST_BAND: f64 = 1.0 / BAND_MARGIN;
+/// A linear fit whose squared errors are below this share of the variance leaves nothing for the terms.
+const EXACT: f64 = 1e-18;
+/// With a log link, no prediction is below this share of the largest target.
+const SMALLEST_MEAN: f64 = 1e-30;
 
-impl PursuitSettings {
-    fn member(&self, start: &Start, index: usize) -> Member {
-        Member::new(&start.design, &start.linear, scramble(self.seed).wrapping_add(index as u64))
-    }
-}
-
-/// Takes a member up to `steps` steps down on the sample alone.
-fn descend_on_sample(
-    member: &mut Member,
-    design: &Design,
-    sample: &Sample,
-    steps: usize,
-    tolerance: f64,
-) -> Result<f64> {
-    let observations = sample.observations;
-    let ground = Ground { design, driver: &sample.rows(), weight: sample.weight, observations, sample };
-    runtime::with_steps_per_pass(0.0, || {
-        ground.descend(std::slice::from_mut(member), steps, usize::MAX, tolerance)
-    })?;
-    Ok(member.expected_error(observations))
-}
-
-/// A warp breaks linear relations between columns, and on collinear tables those can hold all the
-/// signal. So a short trial of each start decides. Returns the winner, with its first member.
-fn choose_start(
-    mut starts: Vec<Start>,
-    sample: &Sample,
-    settings: &PursuitSettings,
-) -> Result<(Start, Member)> {
-    let mut members: Vec<_> = starts.iter().map(|start| (&start.design, settings.member(start, 0))).collect();
-    let mut winner = 0;
-    if starts.len() > 1 {
-        let steps = settings.max_steps.min(TRIAL_STEPS);
-        let trial = |(design, member): &mut (&Design, Member)| {
-            descend_on_sample(member, design, sample, steps, settings.tolerance)
-        };
-        let errors =
-            runtime::map_mut(&mut members, usize::MAX, trial).into_iter().collect::<Result<Vec<_>>>()?;
-        winner = usize::from(errors[1] < CLEARLY_BETTER * errors[0]);
-    }
-    let member = members.swap_remove(winner).1;
-    Ok((starts.swap_remove(winner), member))
+/// The band of the model's sum, for training targets in `range` that are predicted with this `closeness`.
+fn sum_band([low, high]: [f64; 2], closeness: f64, loss: Loss) -> Option<[f64; 2]> {
+    let limits =
+        band(&ColumnStats::of_range(low, high), Closeness::Ratio(closeness.clamp(1.0, WIDEST_BAND)))?;
+    Some(if loss.is_log() { [(limits[0].max(SMALLEST_MEAN * high)).ln(), limits[1].ln()] } else { limits })
 }
 
 impl Pursuit {
-    /// Fits every member on a bounded sample, which for most tables is all of them. Where there are
-    /// more rows, a few passes over all of them finish the descent.
+    /// Fits to a raw table. The members settle on a bounded sample, which for most tables is every row.
+    /// Where there are more, a few passes over all of them finish the fit.
     pub fn fit(driver: &impl Driver, settings: &PursuitSettings) -> Result<Self> {
-        Self::fit_with(driver, &*Checked::new(*settings)?, true)
-    }
-
-    /// A fit that is not `outermost` serves only to predict, so it has no residuals and no progress.
-    pub(super) fn fit_with(
-        driver: &impl Driver,
-        settings: &PursuitSettings,
-        outermost: bool,
-    ) -> Result<Self> {
-        let step = f64::from(u8::from(outermost));
-        runtime::plan(if outermost { 3 + settings.members } else { 0 });
-        let table = summarise_all(driver)?;
-        let sample = Sample::gather(driver, table.count)?;
-        runtime::plan(if sample.is_partial { POLISHING_ROUNDS + 1 } else { 0 });
-        let observations =
-            sample.observations * if sample.is_partial { table.weight / sample.weight } else { 1.0 };
-        let (start, first) =
-            choose_start(Start::candidates(&table, &sample, observations, settings)?, &sample, settings)?;
-
-        let design = &start.design;
-        let mut members: Vec<_> =
-            std::iter::once(first).chain((1..settings.members).map(|i| settings.member(&start, i))).collect();
-        let settle = |member: &mut Member| {
-            descend_on_sample(member, design, &sample, settings.max_steps, settings.tolerance)
-                .inspect(|_| runtime::advance(step))
-        };
-        runtime::map_mut(&mut members, usize::MAX, settle)
-            .into_iter()
-            .try_for_each(|error| error.map(drop))?;
-        let steps = members.iter().map(|member| member.steps).max().unwrap_or(0).max(1);
-        let ground = Ground { design, driver, weight: table.weight, observations, sample: &sample };
-        if sample.is_partial {
-            // More rows can resolve a smaller gain.
-            let tolerance = settings.tolerance * sample.weight / table.weight;
-            ground.descend(&mut members, usize::MAX, POLISHING_ROUNDS.min(settings.max_steps), tolerance)?;
-        }
-
-        let checked = sample.thinned(ROWS_FOR_RESIDUALS);
-        let mut model = Self::from_members(&members, design, &table, observations, settings.bounded);
-        model.steps = steps;
-        if outermost {
-            model.residuals = if needs_refitting(&members, &sample) {
-                refitted_residuals(&sample, settings)?
-            } else {
-                corrected_residuals(&members, &ground.detached(), &checked, model.unit)?
-            };
-            model.measure_on(&checked)?;
-        }
-        runtime::advance(step);
-        Ok(model)
-    }
-
-    fn from_members(
-        members: &[Member],
-        design: &Design,
-        table: &Summary,
-        observations: f64,
-        bounded: bool,
-    ) -> Self {
-        let (share, target) = (1.0 / members.len() as f64, table.target());
-        let term = |parameters: &[f64], slots: Slots| Term {
-            weights: parameters[slots.weights].to_vec(),
-            bias: parameters[slots.bias],
-            coefficients: in_powers(&parameters[slots.coefficients])
-                .iter()
-                .map(|value| value * share)
-                .collect(),
-            reach: [0.0; 2],
-        };
-        let terms = members
-            .iter()
-            .flat_map(|member| design.layout.terms().map(|slots| term(&member.parameters, slots)));
-        let mean = |value: &dyn Fn(&Member) -> f64| members.iter().map(value).sum::<f64>() * share;
-        let unit = if design.target.slope > 0.0 { 1.0 / design.target.slope } else { 0.0 };
-        // As for the regressors, but never wider than the range itself: no trend is followed here.
-        let margin = (target.high - target.low)
-            * (BAND_MARGIN / mean(&|member| member.unexplained(observations)).sqrt()).min(1.0);
-        Self {
-            width: table.features(),
-            warps: design.warps.clone(),
-            terms: terms.collect(),
-            members: members.len(),
-            centre: design.target.centre + unit * mean(&|member| member.parameters[design.layout.size() - 1]),
-            unit,
-            band: Some([target.low - margin, target.high + margin])
-                .filter(|[low, high]| bounded && (high - low).is_finite()),
-            importances: Vec::new(),
-            steps: 0,
-            residuals: Residuals::default(),
-        }
-    }
-
-    /// Sets the importances, from the mean size of the slope in each standardised input, and the
-    /// range of each term's latent.
-    fn measure_on(&mut self, sample: &Sample) -> Result<()> {
-        let (rows, mut work, mut sizes) = (sample.rows(), Workspace::default(), vec![0.0; self.width]);
-        let mut reaches = vec![[f64::INFINITY, f64::NEG_INFINITY]; self.terms.len()];
-        Chunk::new(&rows, &Folds::WHOLE, 0..rows.count()).sweep(&[RowSets::All], |_, piece| {
-            self.forward::<true>(piece.x.block(), &mut work);
-            for (j, warp) in self.warps.iter().enumerate() {
-                sizes[warp.column] += work
-                    .slopes
-                    .column(j)
-                    .iter()
-                    .zip(piece.weights())
-                    .map(|(slope, weight)| slope.abs() * weight)
-                    .sum::<f64>();
-            }
-            for (term, reach) in self.terms.iter().zip(&mut reaches) {
-                *reach = widen(*reach, &term.weights, term.bias, &work.inputs);
-            }
+        let settings = &*Checked::new(*settings)?;
+        require_one_target(driver)?;
+        runtime::plan(3 + USUAL_STEPS.min(settings.max_steps));
+        let sample_rows = (TUNING.sample_values / driver.width().max(1))
+            .clamp(TUNING.least_sample_rows, TUNING.sample_rows);
+        let mut statistics = TableStatistics::gather(driver, settings.loss.domain(), sample_rows)?;
+        let mut encoding = Encoding::new(&mut statistics)?;
+        let (width, rows) = (encoding.sources().len(), statistics.rows.min(sample_rows));
+        runtime::require_memory(6.0 * (width * (rows + 8 * TUNING.folds)) as f64, || {
+            MemoryRequest::Summaries { width, folds: 1 }
         })?;
-        let total: f64 = sizes.iter().sum();
-        self.importances = sizes
-            .iter()
-            .map(|size| if total > 0.0 && self.unit > 0.0 { size / total } else { 0.0 })
-            .collect();
-        self.terms.iter_mut().zip(reaches).for_each(|(term, reach)| term.reach = reach);
-        Ok(())
+        let sample = Sample::draw(driver, &statistics, &mut encoding)?;
+        let levels = LevelSlots::of_all(&encoding, &sample);
+        let polishing_steps =
+            if sample.is_partial { TUNING.polishing_steps.min(settings.max_steps / 2) } else { 0 };
+        runtime::plan(if sample.is_partial {
+            polishing_steps + 2 + incomplete(&levels, &encoding).len()
+        } else {
+            0
+        });
+        let mut inputs = InputMap::new(encoding, &sample);
+        let mut training = Training::new(&sample, &inputs, &levels, settings, fold_count(settings.members))?;
+
+        let plain = inputs.plain_count();
+        let size = plain.min(TUNING.linear_inputs);
+        runtime::require_memory(6.0 * (size * size) as f64, || MemoryRequest::Summaries { width, folds: 1 })?;
+        let linear = LinearFits::new(&mut training, (0..size).map(|i| i * plain / size).collect(), &levels)?;
+        let has_room = training.error(&linear.held_out, f64::INFINITY) > EXACT && plain + levels.len() > 0;
+        let (mut members, mut held_out, mut share, mut steps) = (Vec::new(), linear.held_out.clone(), 0.0, 0);
+        if has_room && training.folds > 1 && training.observations() >= TUNING.least_observations {
+            let mut ensemble = Ensemble::start(&mut training, &mut inputs, &linear, settings)?;
+            ensemble.descend(&mut training, settings.max_steps - polishing_steps, settings.tolerance)?;
+            if polishing_steps > 0 && !training.is_limited_by_sites() {
+                polish(
+                    driver,
+                    &mut ensemble.members,
+                    &inputs,
+                    &levels,
+                    (&sample, &mut training),
+                    polishing_steps,
+                )?;
+                ensemble.held_out = held_out_sums(&ensemble.members, &training);
+                ensemble.steps += polishing_steps;
+            }
+            (share, steps) = (ensemble.share(&training, &linear.held_out), ensemble.steps);
+            held_out
+                .iter_mut()
+                .zip(&ensemble.held_out)
+                .for_each(|(linear, full)| *linear += share * (full - *linear));
+            members = ensemble.members;
+            members.truncate(if share > 0.0 || settings.terms.is_some() { ensemble.averaged } else { 0 });
+        }
+        if std::env::var("TRACE").is_ok() {
+            //DEV
+            eprintln!("share {share} linear {}", training.error(&linear.held_out, training.limit)); //DEV
+        } //DEV
+
+        let mut predictor =
+            PursuitPredictor::blend(inputs, &levels, &training, &linear.on_all_rows, &members, share);
+        predictor.restore_mean(&sample, &training);
+        if sample.is_partial {
+            predictor = refit(driver, predictor, &levels, RowRule::new(&sample, &training), statistics.rows)?;
+        }
+        let closeness = (training.error(&vec![0.0; held_out.len()], training.limit)
+            / training.error(&held_out, training.limit))
+        .sqrt();
+        predictor.band = sum_band(statistics.target_ranges[0], closeness.max(1.0), settings.loss)
+            .filter(|_| settings.bounded);
+        let Measurements { importances, doubts, reaches } = measure(&mut predictor, &sample, &training);
+        let unit = if training.scale.slope > 0.0 { 1.0 / training.scale.slope } else { 0.0 };
+        let error =
+            |(entry, &sum): (&Entry, &f64)| [unit * (entry.target - settings.loss.mean(sum)), entry.weight];
+        let residuals = Residuals::from_sample(training.entries.iter().zip(&held_out).map(error).collect());
+        runtime::advance(1.0);
+        Ok(Self {
+            predictor,
+            residuals,
+            doubts,
+            members: settings.members,
+            importances,
+            steps: steps.max(1),
+            reaches,
+        })
     }
 }

@@ -1,17 +1,34 @@
 //! A sum of bounded polynomials, each of its own latent direction, all fitted together.
 
+mod assemble;
+mod curvature;
 mod descent;
-mod design;
+mod ensemble;
 mod fit;
-mod jacobian;
-mod leverage;
+mod input_map;
+mod levels;
+mod linear;
+mod loss;
+mod measure;
+mod member;
 mod model;
-mod passes;
-mod sample;
+mod network;
+mod polish;
+mod predictor;
+mod prior;
+mod refit;
+mod screening;
 mod settings;
+mod term;
+mod training;
+mod tuning;
 mod warp;
 
-pub use model::{Pursuit, Term};
-pub use passes::{GradientPass, SamplePass};
+pub use input_map::InputMap;
+pub use loss::Loss;
+pub use model::Pursuit;
+pub use polish::GradientPass;
+pub use predictor::{LevelEffects, PursuitPredictor, Term};
+pub use refit::ResidualPass;
 pub use settings::PursuitSettings;
 pub use warp::Warp;

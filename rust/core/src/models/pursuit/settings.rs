@@ -1,5 +1,6 @@
 //! The options of a pursuit fit, and their limits.
 
+use super::loss::Loss;
 use crate::engine::checked::{Check, check_count, check_non_negative};
 use crate::errors::Result;
 
@@ -19,8 +20,10 @@ pub struct PursuitSettings {
     pub members: usize,
     /// The most steps of each member.
     pub max_steps: usize,
-    /// A member stops after three steps in a row that lower its objective by less than this share.
+    /// The fit stops after three steps in a row that lower its held-out error by less than this share.
     pub tolerance: f64,
+    /// What the fit minimises.
+    pub loss: Loss,
     /// The seed of the starts.
     pub seed: u64,
     /// Whether predictions are held to a band around the training targets.
@@ -29,7 +32,16 @@ pub struct PursuitSettings {
 
 impl Default for PursuitSettings {
     fn default() -> Self {
-        Self { terms: None, degree: 7, members: 8, max_steps: 100, tolerance: 2e-3, seed: 0, bounded: true }
+        Self {
+            terms: None,
+            degree: 7,
+            members: 8,
+            max_steps: 100,
+            tolerance: 2e-3,
+            loss: Loss::SquaredError,
+            seed: 0,
+            bounded: true,
+        }
     }
 }
 

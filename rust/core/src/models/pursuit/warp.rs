@@ -4,12 +4,11 @@
 use serde::{Deserialize, Serialize};
 
 use crate::engine::linalg::EPS;
-use crate::engine::rows::Block;
 use crate::engine::simd::vectorised;
 use crate::expression::{Expression, Function, Operation, Value};
 
 /// StageInput are held to this size, so that no square of them overflows.
-const LARGEST: f64 = 1e100;
+pub const LARGEST: f64 = 1e100;
 
 /// `asinh` to a few ulps of 1, in operations that the compiler vectorises. The standard library's
 /// is a call per value, and would be most of a prediction's time.
@@ -133,17 +132,9 @@ impl Warp {
     }
 }
 
-/// Fills `inputs` with one column per warp.
-pub fn warp_block(warps: &[Warp], x: &Block, inputs: &mut Block) {
-    inputs.reshape(x.len(), warps.len());
-    for (j, warp) in warps.iter().enumerate() {
-        warp.apply(x.column(warp.column), inputs.column_mut(j));
-    }
-}
-
 /// Adds one warped input per warp to an expression.
-pub fn lower_warps(warps: &[Warp], expression: &mut Expression) -> Vec<Value> {
-    let (columns, name) = (expression.inputs(), |warp: &Warp| format!("u{}", warp.column));
+pub fn lower_warps(warps: &[Warp], columns: &[Value], expression: &mut Expression) -> Vec<Value> {
+    let name = |warp: &Warp| format!("{}{}", if warp.bend.is_some() { "bent" } else { "u" }, warp.column);
     let linear =
         |warp: &Warp| (None, Operation::affine(0.0, [(columns[warp.column], warp.centre, warp.slope)]));
     let linear = expression.add_all(warps.iter().map(linear));

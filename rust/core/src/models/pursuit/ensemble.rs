@@ -1,0 +1,185 @@
+//! The members with terms: their shapes, their steps side by side, and the share that their terms deserve.
+
+use super::input_map::InputMap;
+use super::linear::LinearFits;
+use super::member::{Member, held_out_sums};
+use super::network::Shape;
+use super::screening::Relevance;
+use super::settings::PursuitSettings;
+use super::training::Training;
+use super::tuning::TUNING;
+use crate::engine::rows::scramble;
+use crate::engine::runtime;
+use crate::errors::{MemoryRequest, Result};
+
+/// The shares of the terms that are tried, in this many equal parts.
+const SHARES_TRIED: u32 = 20;
+/// Where the best share of a single member is at least this, their mean deserves the whole, since it is
+/// less noisy than any of them.
+const WHOLE_SHARE: f64 = 0.6;
+
+pub struct Ensemble {
+    /// Those that are averaged, and then any that only give held-out errors.
+    pub members: Vec<Member>,
+    /// The number that are averaged.
+    pub averaged: usize,
+    /// Each entry's held-out sum.
+    pub held_out: Vec<f64>,
+    pub steps: usize,
+}
+
+/// The number of folds for this many members.
+pub fn fold_count(members: usize) -> usize {
+    if members >= TUNING.least_folds { members.min(TUNING.folds) } else { TUNING.extra_folds }
+}
+
+fn default_terms(inputs: usize, degree: usize, observations: f64) -> usize {
+    let per_term = (inputs + 1 + degree) as f64;
+    let affordable = (TUNING.usual_parameters / per_term)
+        .clamp(TUNING.usual_terms, TUNING.most_terms)
+        .min(TUNING.most_parameters / per_term);
+    affordable.min(observations / TUNING.observations_per_parameter / per_term).max(TUNING.least_terms)
+        as usize
+}
+
+fn step_all(members: &mut [Member], training: &Training) -> Result<()> {
+    runtime::map_mut(members, usize::MAX, |member| member.step(training).map(drop)).into_iter().collect()
+}
+
+/// A bend breaks linear relations between columns, and on collinear tables those can hold all the signal.
+/// So a short trial decides, in which one member of each kind holds out the same fold.
+fn plain_is_clearly_better(mut pair: [Member; 2], training: &Training, steps: usize) -> Result<bool> {
+    (0..steps).try_for_each(|_| step_all(&mut pair, training))?;
+    Ok(pair[1].noise < TUNING.clearly_better * pair[0].noise)
+}
+
+impl Ensemble {
+    /// Starts each member from the linear fit of its fold. A wide table gets an index in `inputs`.
+    pub fn start(
+        training: &mut Training,
+        inputs: &mut InputMap,
+        linear: &LinearFits,
+        settings: &PursuitSettings,
+    ) -> Result<Self> {
+        let (twins, observations) = (inputs.bent_twins(), training.observations());
+        let readable = ((observations / TUNING.observations_per_input) as usize)
+            .clamp(TUNING.least_term_inputs, TUNING.term_inputs);
+        let relevance = (twins.len() > readable).then(|| Relevance::new(training, &twins, &linear.held_out));
+        if relevance.is_some() {
+            inputs.index = linear.weights(twins.len());
+            training.set_index(&linear.held_out_index(training));
+        }
+        let (read, index) = (twins.len().min(readable), relevance.as_ref().map(|_| inputs.warps.len()));
+        let terms = settings.terms.unwrap_or_else(|| default_terms(read, settings.degree, observations));
+        let start = |number: usize, fold: Option<usize>, is_bent: bool| {
+            let plain = relevance
+                .as_ref()
+                .map_or_else(|| (0..read).collect(), |relevance| relevance.strongest(read, fold));
+            let parent = fold.map_or(&linear.on_all_rows, |fold| &linear.by_fold[fold]);
+            let term_inputs =
+                plain.iter().map(|&j| if is_bent { twins[j] } else { j }).chain(index).collect();
+            let linear_inputs = plain.into_iter().chain(index).collect();
+            let shape = Shape {
+                terms,
+                degree: settings.degree,
+                term_inputs,
+                linear_inputs,
+                levels: parent.shape.levels.clone(),
+            };
+            parent.with_terms(shape, index.is_some(), scramble(settings.seed).wrapping_add(number as u64))
+        };
+
+        let (dense, levels) =
+            ((terms * (read + 2 + settings.degree)) as f64, &linear.on_all_rows.shape.levels);
+        let embedded = levels.iter().map(|[_, embedded]| embedded).sum::<usize>() as f64;
+        let each_step = 4.0 * (dense * dense + embedded * (terms as f64).powi(2));
+        let kept = 8.0 * settings.members as f64 * (dense + embedded * terms as f64);
+        let at_once = runtime::threads_for(usize::MAX).min(settings.members.max(TUNING.extra_folds));
+        runtime::require_memory(at_once as f64 * each_step + kept, || {
+            MemoryRequest::Parameters(dense as usize)
+        })?;
+
+        let has_bends = inputs.warps.len() > twins.len();
+        let trial = || {
+            plain_is_clearly_better(
+                [true, false].map(|is_bent| start(0, Some(0), is_bent)),
+                training,
+                TUNING.trial_steps.min(settings.max_steps),
+            )
+        };
+        let is_bent = has_bends && !trial()?;
+        let folds: Vec<_> = match settings.members >= TUNING.least_folds {
+            true => (0..settings.members).map(|number| Some(number % training.folds)).collect(),
+            false => {
+                std::iter::repeat_n(None, settings.members).chain((0..training.folds).map(Some)).collect()
+            }
+        };
+        let members =
+            folds.into_iter().enumerate().map(|(number, fold)| start(number, fold, is_bent)).collect();
+        Ok(Self { members, averaged: settings.members, held_out: linear.held_out.clone(), steps: 0 })
+    }
+
+    /// Steps all members until their held-out error stops falling, and keeps the last step that was about
+    /// as good as the best.
+    pub fn descend(&mut self, training: &mut Training, most_steps: usize, tolerance: f64) -> Result<()> {
+        let (mut members, limit) = (self.members.clone(), training.limit);
+        let (mut best, mut stalls) = (f64::INFINITY, 0);
+        while self.steps < most_steps && stalls < TUNING.patience {
+            step_all(&mut members, training)?;
+            let held_out = held_out_sums(&members, training);
+            let error = training.error(&held_out, limit);
+            if std::env::var("TRACE").is_ok() {
+                //DEV
+                eprintln!(
+                    "{} {error:.5} noise {:.5} scale {:.2} limit {:.1} obs {:.0} size {} {}",
+                    self.steps,
+                    members[0].noise,
+                    members[0].scale,
+                    training.limit,
+                    training.observations(),
+                    members[0].shape.dense_size(),
+                    members[0].shape.size()
+                ); //DEV
+            } //DEV
+            stalls = if error > (1.0 - tolerance) * best && tolerance > 0.0 { stalls + 1 } else { 0 };
+            best = best.min(error);
+            training.revise(&held_out);
+            if error <= (1.0 + TUNING.slack) * best {
+                (self.members, self.held_out) = (members.clone(), held_out);
+            }
+            self.steps += 1;
+            runtime::advance(1.0);
+        }
+        Ok(())
+    }
+
+    /// How much of the way from the linear fit to the members' mean the held-out errors support.
+    pub fn share(&self, training: &Training, linear: &[f64]) -> f64 {
+        let rows = || training.working().zip(linear.iter().zip(&self.held_out));
+        let at = |share: f64, target: f64, (linear, full): (&f64, &f64)| {
+            training.loss.at(linear + share * (full - linear), target)
+        };
+        // A row on which either fit is wild must not decide for all the others.
+        let most = (2.0 * training.limit).max(training.error(linear, f64::INFINITY).sqrt()).powi(2);
+        let error = |share: f64| {
+            rows()
+                .map(|((target, weight), sums)| weight * at(share, target, sums).deviance.min(most))
+                .sum::<f64>()
+        };
+        let shares = (0..=SHARES_TRIED).map(|part| f64::from(part) / f64::from(SHARES_TRIED));
+        let best = shares
+            .map(|share| (error(share), share))
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .map_or(0.0, |best| best.1);
+        let (mut scatter, mut curvature) = (0.0, 0.0);
+        for ((target, weight), sums) in
+            rows().filter(|((target, _), sums)| at(best, *target, *sums).deviance < most)
+        {
+            let (loss, gap) = (at(best, target, sums), sums.1 - sums.0);
+            scatter += (weight * loss.pull * gap).powi(2) / weight.max(1.0);
+            curvature += weight * loss.curvature * gap * gap;
+        }
+        let cautious = if curvature > 0.0 { best - TUNING.caution * scatter.sqrt() / curvature } else { 0.0 };
+        (cautious / WHOLE_SHARE).clamp(0.0, 1.0)
+    }
+}

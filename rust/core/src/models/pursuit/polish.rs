@@ -1,0 +1,197 @@
+//! Passes that take the members on from the sample to all rows of a large table.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::curvature::Preconditioner;
+use super::descent::{Descent, Point};
+use super::input_map::InputMap;
+use super::levels::LevelSlots;
+use super::loss::Loss;
+use super::member::{Member, penalised};
+use super::network::{Activations, LossSums, MemberRows, Network, Shape};
+use super::training::{TargetScale, Training, TrainingBlock};
+use crate::engine::pass::{Driver, Pass};
+use crate::engine::rows::{Chunk, Folds};
+use crate::engine::runtime;
+use crate::errors::{DataError, Error, MemoryRequest, Result};
+use crate::inputs::{Encoder, RawBlock, Sample, SampledRow, for_each_block};
+
+/// One factor steers all the passes, so its curvature is summed over this many times the usual rows.
+const POLISHING_ROWS_FACTOR: usize = 8;
+/// The mean square of an input in a row that is unlike every sampled one.
+const UNSEEN_SPREAD: f64 = 16.0;
+
+/// Each member's loss and its gradient, over all rows.
+#[derive(Serialize, Deserialize)]
+pub struct GradientPass {
+    inputs: InputMap,
+    levels: Vec<LevelSlots>,
+    rule: RowRule,
+    limit: f64,
+    members: Vec<(Shape, Vec<f64>)>,
+}
+
+/// How the targets and weights of all rows enter a loss, as the sample's do.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct RowRule {
+    pub loss: Loss,
+    pub scale: TargetScale,
+    heaviest: f64,
+    weight_scale: f64,
+}
+
+impl RowRule {
+    pub fn new(sample: &Sample, training: &Training) -> Self {
+        Self {
+            loss: training.loss,
+            scale: training.scale,
+            heaviest: sample.heaviest,
+            weight_scale: training.weight_scale,
+        }
+    }
+
+    /// The standardised targets and the weights of a block.
+    pub fn apply(&self, block: &RawBlock) -> (Vec<f64>, Vec<f64>) {
+        // A row of weight 0 may hold a target that the loss does not accept.
+        let row = |(&target, &weight): (&f64, &f64)| {
+            (
+                if weight > 0.0 { self.scale.apply(target) } else { 1.0 },
+                weight.min(self.heaviest) * self.weight_scale,
+            )
+        };
+        block.y.column(0).iter().zip(block.weights()).map(row).unzip()
+    }
+}
+
+impl Pass for GradientPass {
+    type Summary = LossSums;
+
+    fn jobs(&self) -> usize {
+        self.members.len()
+    }
+
+    fn row_cost(&self) -> usize {
+        self.members.iter().map(|(shape, _)| shape.row_cost()).sum()
+    }
+
+    fn run(&self, jobs: Range<usize>, chunk: &Chunk) -> Result<Vec<Option<LossSums>>> {
+        let networks: Vec<_> =
+            self.members[jobs].iter().map(|(shape, parameters)| Network::new(shape, parameters)).collect();
+        let mut sums: Vec<_> = networks.iter().map(|network| LossSums::zeros(network.shape.size())).collect();
+        let (encoder, mut rows, mut work) = (
+            Encoder::new(&self.inputs.encoding, &chunk.rows.x)?,
+            MemberRows::default(),
+            Activations::default(),
+        );
+        for_each_block(chunk, |block| {
+            encoder.encode(&mut block.x, |_, _, _| ());
+            self.inputs.apply(&block.x, &mut rows.inputs);
+            rows.slots = self.levels.iter().map(|level| level.of_rows(&block.x)).collect();
+            (rows.targets, rows.weights) = self.rule.apply(block);
+            networks.iter().zip(&mut sums).for_each(|(network, sums)| {
+                network.add_loss(&rows, self.rule.loss, self.limit, &mut work, sums)
+            });
+            Ok(())
+        })?;
+        Ok(sums.into_iter().map(Some).collect())
+    }
+
+    fn merge(&self, earlier: LossSums, later: LossSums) -> LossSums {
+        earlier.plus(1.0, &later)
+    }
+}
+
+/// Takes the members down on all rows but the sampled ones that each holds out, in `steps` passes and one
+/// more. The curvature on the sample steers.
+pub fn polish(
+    driver: &impl Driver,
+    members: &mut [Member],
+    inputs: &InputMap,
+    levels: &[LevelSlots],
+    (sample, training): (&Sample, &mut Training),
+    steps: usize,
+) -> Result<()> {
+    // The observations in the table, over those in the sample. Dividing the penalties by this is the same
+    // as multiplying the loss.
+    let sum = |term: fn(&SampledRow) -> f64| sample.rows.iter().map(term).sum::<f64>();
+    let growth = sum(|row| row.weight) / sum(|row| row.own_weight);
+    let penalties: Vec<Vec<_>> = members
+        .iter()
+        .map(|member| member.prior.penalties().iter().map(|penalty| penalty / growth).collect())
+        .collect();
+    runtime::require_memory(members.len() as f64 * (members[0].shape.dense_size() as f64).powi(2), || {
+        MemoryRequest::Parameters(members[0].shape.dense_size())
+    })?;
+    let mut paired: Vec<_> = members.iter_mut().zip(&penalties).collect();
+    let factors = runtime::map_mut(&mut paired, usize::MAX, |(member, penalties)| {
+        // The rows outside the sample hold about one sampled row's worth of anything that it missed.
+        let (mut curvature, unseen) =
+            (member.curvature(training, POLISHING_ROWS_FACTOR), 1.0 / training.observations());
+        curvature.add_unseen_spread(&member.shape, |_| UNSEEN_SPREAD * unseen);
+        let dense = member.shape.dense_size();
+        member.factorise(
+            &curvature,
+            &penalties
+                .iter()
+                .enumerate()
+                .map(|(place, penalty)| penalty + f64::from(u8::from(place >= dense)))
+                .collect::<Vec<_>>(),
+        )
+    });
+    let factors = factors.into_iter().collect::<Result<Vec<_>>>()?;
+
+    // From here on, the blocks serve only to take each member's held-out rows out of the sums.
+    let (rule, limit) = (RowRule::new(sample, training), training.limit);
+    let working: Vec<_> = training
+        .blocks
+        .iter()
+        .map(|block| (block.rows.targets.clone(), block.rows.weights.clone()))
+        .collect();
+    for TrainingBlock { entries, rows, .. } in &mut training.blocks {
+        for (i, entry) in training.entries[entries.clone()].iter().enumerate() {
+            let row = sample.rows[entry.row];
+            (rows.targets[i], rows.weights[i]) = (entry.target, entry.weight * row.own_weight / row.weight);
+        }
+    }
+    let evaluate = |positions: Vec<Vec<f64>>| {
+        let shaped = members.iter().map(|member| member.shape.clone()).zip(positions).collect();
+        let pass =
+            GradientPass { inputs: inputs.clone(), levels: levels.to_vec(), rule, limit, members: shaped };
+        let totals = driver
+            .run(&Folds::WHOLE, &pass)?
+            .into_iter()
+            .collect::<Option<Vec<_>>>()
+            .ok_or(DataError::RowsGone)?;
+        let point = |(i, (total, (shape, position))): (usize, (LossSums, (Shape, Vec<f64>)))| {
+            let (network, mut held_out, mut work) =
+                (Network::new(&shape, &position), LossSums::zeros(position.len()), Activations::default());
+            for block in training.blocks.iter().filter(|block| Some(block.fold) == members[i].fold) {
+                network.add_loss(&block.rows, rule.loss, limit, &mut work, &mut held_out);
+            }
+            penalised(position, total.plus(-1.0, &held_out), &penalties[i])
+        };
+        Ok::<Vec<_>, Error>(totals.into_iter().zip(pass.members).enumerate().map(point).collect())
+    };
+    let starts = evaluate(members.iter().map(|member| member.parameters.clone()).collect())?;
+    let start = |((start, factor), member): ((Point, &Preconditioner), &Member)| {
+        Descent::new(start, member.scale, |pull| factor.solve(pull))
+    };
+    let mut descents: Vec<_> = starts.into_iter().zip(&factors).zip(members.iter()).map(start).collect();
+    for _ in 0..steps {
+        let trials = evaluate(descents.iter().map(Descent::propose).collect())?;
+        descents
+            .iter_mut()
+            .zip(trials)
+            .zip(&factors)
+            .for_each(|((descent, trial), factor)| descent.consider(trial, |pull| factor.solve(pull)));
+    }
+    members.iter_mut().zip(descents).for_each(|(member, descent)| member.parameters = descent.best.position);
+    training
+        .blocks
+        .iter_mut()
+        .zip(working)
+        .for_each(|(block, working)| (block.rows.targets, block.rows.weights) = working);
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! One term: a polynomial of a squashed linear function of some inputs.
+
+use pulp::Simd;
+
+use crate::engine::rows::Block;
+use crate::engine::simd::{group, in_groups, vectorised, vectors, vectors_mut};
+
+/// `bias + Σ weights[i] * inputs[columns[i]]`, for `N` vectors of rows from `at`.
+#[inline(always)]
+pub fn project<S: Simd, const N: usize>(
+    simd: S,
+    columns: &[usize],
+    weights: &[f64],
+    bias: f64,
+    inputs: &Block,
+    at: usize,
+) -> [S::f64s; N] {
+    let mut sums = [simd.splat_f64s(bias); N];
+    for (&j, &weight) in columns.iter().zip(weights) {
+        let values: [_; N] = group(vectors(simd, inputs.column(j)), at);
+        for i in 0..N {
+            sums[i] = simd.mul_add_e_f64s(values[i], simd.splat_f64s(weight), sums[i]);
+        }
+    }
+    sums
+}
+
+/// The same for a whole block.
+pub fn project_all(columns: &[usize], weights: &[f64], bias: f64, inputs: &Block, out: &mut [f64]) {
+    vectorised!(|simd| {
+        let out = vectors_mut(simd, out);
+        in_groups!(out.len(), N, |at| {
+            out[at..at + N].copy_from_slice(&project::<_, N>(simd, columns, weights, bias, inputs, at));
+        });
+    });
+}
+
+/// Adds `N` vectors of `column` from `at` to `sums`.
+#[inline(always)]
+pub fn add_column<S: Simd, const N: usize>(simd: S, sums: &mut [S::f64s; N], column: &[f64], at: usize) {
+    let values: [_; N] = group(vectors(simd, column), at);
+    for i in 0..N {
+        sums[i] = simd.add_f64s(sums[i], values[i]);
+    }
+}
+
+/// `v = s / √(1 + s²)`, which stays within ±1, and its derivative.
+#[inline(always)]
+fn squash<S: Simd>(simd: S, s: S::f64s) -> (S::f64s, S::f64s) {
+    let one = simd.splat_f64s(1.0);
+    let inverse = simd.div_f64s(one, simd.sqrt_f64s(simd.mul_add_e_f64s(s, s, one)));
+    (simd.mul_f64s(s, inverse), simd.mul_f64s(inverse, simd.mul_f64s(inverse, inverse)))
+}
+
+/// A term at `N` vectors of its latent.
+pub struct TermValues<V, const N: usize> {
+    pub squashed: [V; N],
+    pub value: [V; N],
+    /// The derivative of the value in the latent.
+    pub slope: [V; N],
+}
+
+/// `Σ coefficients[k] vᵏ` at the squashed `latent`.
+#[inline(always)]
+pub fn evaluate_term<S: Simd, const N: usize>(
+    simd: S,
+    coefficients: &[f64],
+    latent: [S::f64s; N],
+) -> TermValues<S::f64s, N> {
+    let [mut squashed, mut gain, mut value, mut slope] = [[simd.splat_f64s(0.0); N]; 4];
+    for i in 0..N {
+        (squashed[i], gain[i]) = squash(simd, latent[i]);
+    }
+    for &coefficient in coefficients.iter().rev() {
+        for i in 0..N {
+            slope[i] = simd.mul_add_e_f64s(slope[i], squashed[i], value[i]);
+            value[i] = simd.mul_add_e_f64s(value[i], squashed[i], simd.splat_f64s(coefficient));
+        }
+    }
+    for i in 0..N {
+        slope[i] = simd.mul_f64s(slope[i], gain[i]);
+    }
+    TermValues { squashed, value, slope }
+}
+
+/// Fills `shifts` with one column per term: each row's sum of what `of_row(row, sums)` adds.
+#[inline(always)]
+pub fn gather_shifts(rows: usize, terms: usize, shifts: &mut Block, of_row: impl Fn(usize, &mut [f64])) {
+    shifts.reshape(rows, terms);
+    let ((storage, stride), mut sums) = (shifts.storage(), vec![0.0; terms]);
+    for row in 0..rows {
+        of_row(row, &mut sums);
+        for (column, sum) in storage.chunks_exact_mut(stride).zip(&mut sums) {
+            column[row] = std::mem::take(sum);
+        }
+    }
+}
+
+#[inline(always)]
+pub fn add_into(sums: &mut [f64], values: &[f64]) {
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+}
+
+/// Row `k` holds the coefficients, in powers from 0, of the Chebyshev polynomial of degree `k + 1`.
+pub fn chebyshev_in_powers(degree: usize) -> Vec<Vec<f64>> {
+    let mut rows = vec![vec![0.0; degree + 1]; degree + 1];
+    (rows[0][0], rows[1][1]) = (1.0, 1.0);
+    for k in 2..=degree {
+        rows[k] = (0..=degree)
+            .map(|i| if i > 0 { 2.0 * rows[k - 1][i - 1] } else { 0.0 } - rows[k - 2][i])
+            .collect();
+    }
+    rows.split_off(1)
+}

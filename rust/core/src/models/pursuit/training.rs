@@ -1,0 +1,297 @@
+//! The sample as the members see it: in blocks by fold, with working targets and weights.
+
+use std::ops::Range;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::input_map::{InputMap, standardise};
+use super::levels::LevelSlots;
+use super::loss::Loss;
+use super::network::MemberRows;
+use super::settings::PursuitSettings;
+use super::tuning::TUNING;
+use super::warp::{LARGEST, Warp};
+use crate::engine::linalg::dot;
+use crate::engine::rows::{BLOCK_ROWS, Block, scramble};
+use crate::engine::simd::LANES;
+use crate::errors::{DataError, Result, ensure};
+use crate::inputs::{Sample, SampledRow};
+use crate::validation::find_sites;
+
+/// The most observations that one distinct row counts as.
+const MOST_REPEATS: f64 = 1000.0;
+/// A table with no continuous column and at most this many distinct rows has copies by nature, as a truth
+/// table does. In any other, duplicate rows count as one observation with a larger weight.
+const FEW_DISTINCT_ROWS: usize = 100;
+/// Spreads are measured with the wildest values pulled in: at least this many, and this share of all.
+const WILDEST: (usize, f64) = (2, 0.002);
+/// Sites are what limits a fit where they leave less than this share of the observations.
+const MOSTLY_SITES: f64 = 0.8;
+
+/// How a target becomes a number near 1. With a log link it is only divided by its mean.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct TargetScale {
+    pub centre: f64,
+    /// 0 for a constant target.
+    pub slope: f64,
+}
+
+/// `values`, with the wildest few moved onto the next in size.
+fn tamed(values: &[f64]) -> Vec<f64> {
+    let (mut sorted, count) =
+        (values.to_vec(), WILDEST.0.max((WILDEST.1 * values.len() as f64) as usize).min(values.len() / 8));
+    let low = *sorted.select_nth_unstable_by(count, f64::total_cmp).1;
+    let high = *sorted.select_nth_unstable_by(values.len() - 1 - count, f64::total_cmp).1;
+    values.iter().map(|value| value.clamp(low, high)).collect()
+}
+
+impl TargetScale {
+    fn new(sample: &Sample, loss: Loss) -> Result<Self> {
+        let (targets, weights): (_, Vec<_>) =
+            (sample.target(0), sample.rows.iter().map(|row| row.weight).collect());
+        let (centre, slope) = Some(standardise(&tamed(targets), &weights))
+            .filter(|scale| scale.1 > 0.0)
+            .unwrap_or_else(|| standardise(targets, &weights));
+        ensure!(!loss.is_log() || centre > 0.0, DataError::NoPositiveTarget);
+        Ok(if loss.is_log() { Self { centre: 0.0, slope: 1.0 / centre } } else { Self { centre, slope } })
+    }
+
+    pub fn apply(&self, target: f64) -> f64 {
+        ((target - self.centre) * self.slope).clamp(-LARGEST, LARGEST)
+    }
+}
+
+/// A row of the sample in one fold. A row that recurs by nature has an entry in several.
+#[derive(Debug, Clone, Copy)]
+pub struct Entry {
+    pub row: usize,
+    pub site: usize,
+    /// Standardised, and as it was given.
+    pub target: f64,
+    /// Scaled so that the weights add up to the number of observations.
+    pub weight: f64,
+}
+
+pub struct TrainingBlock {
+    pub fold: usize,
+    /// The block's place in [`Training::entries`].
+    pub entries: Range<usize>,
+    pub rows: MemberRows,
+}
+
+pub struct Training {
+    pub loss: Loss,
+    pub scale: TargetScale,
+    pub folds: usize,
+    pub entries: Vec<Entry>,
+    /// The folds take turns, so that any run of blocks is a fair share of the rows.
+    pub blocks: Vec<TrainingBlock>,
+    /// What the sample's weights were multiplied by.
+    pub weight_scale: f64,
+    /// The number of rows at each site, where some have several.
+    site_sizes: Vec<f64>,
+    /// How far a target may lie from its held-out prediction, in the deviations that the loss expects.
+    pub limit: f64,
+}
+
+/// Each row's site, where rows come in sites.
+fn sites_of(sample: &Sample, inputs: &InputMap, targets: &[f64]) -> Option<Vec<usize>> {
+    let warps: Vec<_> = inputs.bent_twins().into_iter().map(|twin| inputs.warps[twin]).collect();
+    let raw: Vec<_> = warps.iter().map(|warp| sample.column(warp.column)).collect();
+    let warped = |(warp, values): (&Warp, &&[f64])| {
+        let mut warped = vec![0.0; values.len()];
+        warp.apply(values, &mut warped);
+        warped
+    };
+    let standardised: Vec<_> = warps.iter().zip(&raw).map(warped).collect();
+    find_sites(&raw, &standardised.iter().map(Vec::as_slice).collect::<Vec<_>>(), targets)
+}
+
+impl Training {
+    pub fn new(
+        sample: &Sample,
+        inputs: &InputMap,
+        levels: &[LevelSlots],
+        settings: &PursuitSettings,
+        folds: usize,
+    ) -> Result<Self> {
+        let (scale, count) = (TargetScale::new(sample, settings.loss)?, sample.rows.len());
+        let targets: Vec<_> = sample.target(0).iter().map(|&target| scale.apply(target)).collect();
+        let sites = sites_of(sample, inputs, &tamed(&targets));
+        // Copies of a row share its noise. But where the same features come with several targets, equal
+        // ones are coincidences, and each counts.
+        let are_natural = sites.is_none() && count <= FEW_DISTINCT_ROWS;
+        let repeats = |row: &SampledRow| {
+            if are_natural || row.has_replicates { row.copies.clamp(1.0, MOST_REPEATS) } else { 1.0 }
+        };
+        let total: f64 = sample.rows.iter().map(|row| row.weight).sum();
+        let weight_scale = 1.0
+            / total
+            / sample.rows.iter().map(|row| (row.weight / total).powi(2) / repeats(row)).sum::<f64>();
+
+        // Sites are dealt to the folds in a seeded order.
+        let site_of = |row: usize| sites.as_ref().map_or(row, |sites| sites[row]);
+        let mut order: Vec<_> = (0..count).collect();
+        order.sort_by_cached_key(|&row| scramble(scramble(settings.seed) ^ site_of(row) as u64));
+        let (mut dealt, mut turn, mut site_sizes) = (vec![Vec::new(); folds], 0, vec![0.0; count]);
+        for site in order.chunk_by(|&a, &b| site_of(a) == site_of(b)) {
+            let parts =
+                if sites.is_some() { 1 } else { (repeats(&sample.rows[site[0]]) as usize).min(folds) };
+            for (part, &row) in (0..parts).cartesian_product(site) {
+                let weight = weight_scale * sample.rows[row].weight / parts as f64;
+                dealt[(turn + part) % folds].push(Entry {
+                    row,
+                    site: site_of(row),
+                    target: targets[row],
+                    weight,
+                });
+            }
+            (site_sizes[site_of(site[0])], turn) = (site.len() as f64, turn + parts);
+        }
+        if site_sizes.iter().all(|&size| size <= 1.0) {
+            site_sizes.clear();
+        }
+
+        let (loss, limit) = (settings.loss, f64::INFINITY);
+        let mut training = Self {
+            loss,
+            scale,
+            folds: folds.min(turn),
+            entries: Vec::new(),
+            blocks: Vec::new(),
+            weight_scale,
+            site_sizes,
+            limit,
+        };
+        let mut pieces: Vec<_> = dealt
+            .iter()
+            .enumerate()
+            .flat_map(|(fold, entries)| {
+                let height = entries
+                    .len()
+                    .div_ceil(entries.len().div_ceil(BLOCK_ROWS).max(1))
+                    .next_multiple_of(LANES)
+                    .max(LANES);
+                entries.chunks(height).enumerate().map(move |(turn, entries)| (turn, fold, entries))
+            })
+            .collect();
+        pieces.sort_by_key(|&(turn, fold, _)| (turn, fold));
+        let mut encoded = Block::default();
+        for (_, fold, entries) in pieces {
+            sample.gather(&entries.iter().map(|entry| entry.row).collect::<Vec<_>>(), &mut encoded);
+            let (targets, weights) = (vec![1.0; encoded.len()], vec![0.0; encoded.len()]);
+            let mut rows = MemberRows {
+                inputs: Block::default(),
+                slots: levels.iter().map(|level| level.of_rows(&encoded)).collect(),
+                targets,
+                weights,
+            };
+            inputs.apply(&encoded, &mut rows.inputs);
+            entries
+                .iter()
+                .enumerate()
+                .for_each(|(i, entry)| (rows.targets[i], rows.weights[i]) = (entry.target, entry.weight));
+            let first = training.entries.len();
+            training.entries.extend(entries);
+            training.blocks.push(TrainingBlock { fold, entries: first..training.entries.len(), rows });
+        }
+        Ok(training)
+    }
+
+    /// The blocks that a member trains on, which holds out `fold`.
+    pub fn without(&self, fold: Option<usize>) -> Vec<&MemberRows> {
+        self.blocks.iter().filter(|block| Some(block.fold) != fold).map(|block| &block.rows).collect()
+    }
+
+    /// Each entry's working target and weight.
+    pub fn working(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.blocks.iter().flat_map(|block| {
+            block
+                .rows
+                .targets
+                .iter()
+                .copied()
+                .zip(block.rows.weights.iter().copied())
+                .take(block.entries.len())
+        })
+    }
+
+    /// The number of independent observations that the rows amount to.
+    pub fn observations(&self) -> f64 {
+        self.working().map(|(_, weight)| weight).sum()
+    }
+
+    /// Whether the rows are mostly repeated readings, so that more rows would tell little more.
+    pub fn is_limited_by_sites(&self) -> bool {
+        self.observations() < MOSTLY_SITES * self.entries.iter().map(|entry| entry.weight).sum::<f64>()
+    }
+
+    /// The mean deviance of held-out sums, in which no entry counts for more than `limit` deviations.
+    pub fn error(&self, held_out: &[f64], limit: f64) -> f64 {
+        let error = |(entry, &sum): (&Entry, &f64)| {
+            entry.weight * self.loss.at(sum, entry.target).deviance.min(limit * limit)
+        };
+        self.entries.iter().zip(held_out).map(error).sum::<f64>()
+            / self.entries.iter().map(|entry| entry.weight).sum::<f64>()
+    }
+
+    /// Revises the working targets and weights, given each entry's held-out sum. A target far from that is
+    /// pulled in, so that no single row earns a term. Rows whose errors agree within a site weigh less.
+    pub fn revise(&mut self, held_out: &[f64]) {
+        let loss = self.loss;
+        let means: Vec<_> = held_out.iter().map(|&sum| loss.mean(sum)).collect();
+        let residuals = tamed(
+            &self
+                .entries
+                .iter()
+                .zip(&means)
+                .map(|(entry, &mean)| (entry.target - mean) / loss.deviation(mean))
+                .collect::<Vec<_>>(),
+        );
+        let (weight, square) =
+            self.entries.iter().zip(&residuals).fold((0.0, 0.0), |(weight, square), (entry, residual)| {
+                (weight + entry.weight, square + entry.weight * residual * residual)
+            });
+        // Errors within the target's own spread are never wild, however close the fit is elsewhere.
+        self.limit =
+            (TUNING.least_clip.max(weight.powf(TUNING.clip_growth)) * (square / weight).sqrt()).max(1.0);
+        let correlation = self.correlation_within_sites(&residuals);
+        let typical = loss.mean(0.0);
+        for block in &mut self.blocks {
+            for (i, (entry, &mean)) in
+                self.entries[block.entries.clone()].iter().zip(&means[block.entries.clone()]).enumerate()
+            {
+                let (reach, target) = (self.limit * loss.deviation(mean), entry.target);
+                // A target only ever moves towards the typical one, since the prediction may be what is wild.
+                block.rows.targets[i] = target
+                    .min(mean + reach)
+                    .max(mean - reach)
+                    .clamp(target.min(typical), target.max(typical));
+                let others = self.site_sizes.get(entry.site).map_or(0.0, |size| size - 1.0);
+                block.rows.weights[i] = entry.weight / (1.0 + others * correlation);
+            }
+        }
+    }
+
+    fn correlation_within_sites(&self, residuals: &[f64]) -> f64 {
+        let (mut sums, mut own, mut possible) = (vec![0.0; self.site_sizes.len()], 0.0, 0.0);
+        for (entry, residual) in self.entries.iter().zip(residuals).filter(|_| !self.site_sizes.is_empty()) {
+            sums[entry.site] += residual;
+            (own, possible) = (
+                own + residual * residual,
+                possible + (self.site_sizes[entry.site] - 1.0) * residual * residual,
+            );
+        }
+        if possible > 0.0 { ((dot(&sums, &sums) - own) / possible).clamp(0.0, 1.0) } else { 0.0 }
+    }
+
+    /// Sets the last input of every entry.
+    pub fn set_index(&mut self, values: &[f64]) {
+        for block in &mut self.blocks {
+            let last = block.rows.inputs.width() - 1;
+            block.rows.inputs.column_mut(last)[..block.entries.len()]
+                .copy_from_slice(&values[block.entries.clone()]);
+        }
+    }
+}

@@ -7,7 +7,7 @@ from typing import Any
 # First, because CPython imports scikit-learn more slowly from deep in our modules.
 from . import _core, _sklearn  # noqa: F401
 from ._core import __version__
-from ._warnings import ExtrapolationWarning
+from ._warnings import ExtrapolationWarning, UnseenValueWarning
 from .networks import (
     CombinatorialPolynomialNetwork,
     DeepPolyNetwork,
@@ -41,5 +41,6 @@ __all__ = [
     "PolynomialNetwork",
     "PolynomialNetworkCV",
     "PolynomialPursuitRegressor",
+    "UnseenValueWarning",
     "__version__",
 ]

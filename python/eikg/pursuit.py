@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
 from . import _core
@@ -21,6 +22,9 @@ class PolynomialPursuitRegressor(IntervalEstimator):
     All terms are fitted together by Levenberg-Marquardt. A penalty per feature is set from the data by
     the evidence rule, so there is nothing to tune, and several starts are averaged.
 
+    X may be a raw table. Text and categorical columns are read as levels, whose effects are learned with the
+    model. Dates and durations are read as seconds, and any cell may be a gap.
+
     Parameters
     ----------
     n_terms : int or None, default=None
@@ -29,6 +33,8 @@ class PolynomialPursuitRegressor(IntervalEstimator):
         The degree of each Pₖ, from 1 to 20.
     n_members : int, default=8
         The number of starts that are averaged. Use 1, with a few terms, for a formula to read.
+    categorical_features : list of str, int or bool, or None, default=None
+        More columns to read as levels, such as numeric codes: by name, by position or as a mask.
     max_iter : int, default=100
         The most steps of each member.
     tol : float, default=2e-3
@@ -60,6 +66,7 @@ class PolynomialPursuitRegressor(IntervalEstimator):
 
     _saved_name = "PolynomialPursuitRegressor"
     _kind = "pursuit"
+    _raw_tables = True
 
     feature_importances_ = FittedAttribute[Array]()
     n_terms_ = FittedAttribute[int]()
@@ -72,6 +79,7 @@ class PolynomialPursuitRegressor(IntervalEstimator):
         degree: int = 7,
         n_members: int = 8,
         *,
+        categorical_features: Collection[str] | Collection[int] | Array | None = None,
         max_iter: int = 100,
         tol: float = 2e-3,
         random_state: Seed = 0,
@@ -98,7 +106,8 @@ class PolynomialPursuitRegressor(IntervalEstimator):
     def predict_gradient(self, X: Any) -> Any:
         """The exact derivative of each row's prediction in each feature, of shape (n, n_features).
 
-        It is 0 for a row whose prediction is held by the band.
+        It is 0 for a row whose prediction is held by the band, and for a categorical column or a gap.
+        For a column of times it is per second.
         """
         fitted = self._require_fit()
         if is_lazy(X):

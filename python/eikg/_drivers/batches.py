@@ -12,7 +12,7 @@ from .._reading.containers import columns_in, shape
 from .._reading.labels import LabelTally
 from .._reading.names import check_names
 from .._reading.pairing import ROW_ARGUMENTS, in_memory
-from .._reading.tables import read_rows
+from .._reading.tables import FeatureReader, read_rows
 from .progress import ProgressBar
 from .remote import HASH_MODULUS, RemoteJob, locating_errors
 
@@ -28,7 +28,12 @@ class _Batch(NamedTuple):
 
 class BatchJob(RemoteJob):
     def __init__(
-        self, given: Mapping[str, Any], progress: ProgressBar | None, several_targets: bool, source: Any
+        self,
+        given: Mapping[str, Any],
+        progress: ProgressBar | None,
+        several_targets: bool,
+        read_x: FeatureReader,
+        source: Any,
     ) -> None:
         super().__init__(given, progress)
         if not callable(source):
@@ -37,7 +42,7 @@ class BatchJob(RemoteJob):
                 "one-shot iterator will do. Pass a function that starts again at the first batch, such as "
                 "lambda: iter(batches)."
             )
-        self.source, self.several_targets = source, several_targets
+        self.source, self.several_targets, self.read_x = source, several_targets, read_x
         self.width, self.names = 0, None
         self.rows: int | None = None
         # After each batch of the first pass: the rows so far, and their hash.
@@ -61,7 +66,7 @@ class BatchJob(RemoteJob):
         X, y, weights = parts.values()
         if all(getattr(part, "ndim", 1) > 0 and _is_empty(part) for part in (X, y)):
             return None
-        arrays, names = read_rows(X, y, weights, self.several_targets)
+        arrays, names = read_rows(X, y, weights, self.several_targets, self.read_x)
         if self.rows is None:
             self.labels.absorb(LabelTally(parts).check())
         check_names(self.names, names)

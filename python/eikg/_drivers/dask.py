@@ -14,7 +14,7 @@ from .._context import core_context
 from .._reading.containers import Names, columns_in, is_lazy
 from .._reading.labels import LabelTally
 from .._reading.pairing import ROW_ARGUMENTS
-from .._reading.tables import read_rows, read_targets
+from .._reading.tables import FeatureReader, read_rows, read_targets
 from .partitions import Partition, partitions
 from .progress import ProgressBar
 from .remote import HASH_MODULUS, RemoteJob, locating_errors
@@ -91,11 +91,12 @@ def _run(
 class _Request:
     """What one pass of a fit asks of each partition."""
 
-    def __init__(self, request: bytes, threads: int, several_targets: bool) -> None:
+    def __init__(self, request: bytes, threads: int, several_targets: bool, read_x: FeatureReader) -> None:
         self.request, self.threads, self.several_targets = request, threads, several_targets
+        self.read_x = read_x
 
     def summarise(self, offset: int, X: Any, y: Any, sample_weight: Any) -> tuple[bytes, int]:
-        arrays, names = read_rows(X, y, sample_weight, self.several_targets)
+        arrays, names = read_rows(X, y, sample_weight, self.several_targets, self.read_x)
         accumulator = _core.Accumulator(self.request)
         fingerprint = accumulator.add(arrays, offset, core_context(self.threads, names))
         return accumulator.summary(), fingerprint
@@ -113,6 +114,7 @@ class DaskJob(RemoteJob):
         given: Mapping[str, Any],
         progress: ProgressBar | None,
         several_targets: bool,
+        read_x: FeatureReader,
         X: Any,
         y: Any,
         sample_weight: Any,
@@ -126,6 +128,7 @@ class DaskJob(RemoteJob):
         self.width, self.names = columns_of(X)
         self.partitions = partitions(X, y, sample_weight, fitting=True, several_targets=several_targets)
         self.several_targets, self.targets = several_targets, _count_targets(y) if several_targets else 1
+        self.read_x = read_x
         self.fingerprint: int | None = None
 
     def count_rows(self) -> int:
@@ -136,7 +139,7 @@ class DaskJob(RemoteJob):
             self.progress(start)
         # Dask already runs a task on every core, so each takes one thread unless n_jobs says otherwise.
         shared, is_first = (
-            _Request(request, self.threads or 1, self.several_targets),
+            _Request(request, self.threads or 1, self.several_targets, self.read_x),
             self.fingerprint is None,
         )
         summary, fingerprint = _run(self.partitions, _Request.summarise, _Request.merge, shared, is_first)

@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core
 from .._reading.containers import shape
 from .._reading.pairing import check_pairing
-from .._reading.tables import read_rows
+from .._reading.tables import FeatureReader, read_rows
 from .folds import make_folds
 from .job import Job
 from .progress import ProgressBar
@@ -22,6 +22,7 @@ class MemoryJob(Job):
         given: Mapping[str, Any],
         progress: ProgressBar | None,
         several_targets: bool,
+        read_x: FeatureReader,
         X: Any,
         y: Any,
         sample_weight: Any,
@@ -31,7 +32,7 @@ class MemoryJob(Job):
         # Plain arrays have no labels to compare, and the call would show in the time of a small fit.
         if not (type(X) is type(y) is np.ndarray and sample_weight is None and groups is None):
             X, y, sample_weight, groups = check_pairing(X, y=y, sample_weight=sample_weight, groups=groups)
-        arrays, self.names = read_rows(X, y, sample_weight, several_targets)
+        arrays, self.names = read_rows(X, y, sample_weight, several_targets, read_x)
         self.data, self._table, self._for_splitter = arrays, arrays["x"], (X, y, groups)
 
     @property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
@@ -14,12 +15,15 @@ from .._drivers.job import Job
 from .._drivers.memory import MemoryJob
 from .._drivers.progress import ProgressBar
 from .._reading import check
-from .._reading.containers import Array, Names, Table, as_matrix, columns_in, is_lazy, shape
+from .._reading.cells import READ_IN_PLACE, point_to_raw_models
+from .._reading.containers import Array, Features, Names, columns_in, is_lazy, shape, take_rows
+from .._reading.declared import DeclaredColumns, check_declared
 from .._reading.names import check_names
 from .._reading.pairing import check_lengths, check_pairing
-from .._reading.tables import read_features, read_targets, read_weights
+from .._reading.raw import read_raw
+from .._reading.tables import FeatureReader, read_features, read_targets, read_weights
 from .._sklearn import GroupsForSplitter, NotFittedError, RegressorBase, defaults
-from .._warnings import ExtrapolationWarning, warn, warn_underflow
+from .._warnings import ExtrapolationWarning, warn, warn_underflow, warn_unseen
 from .attributes import SharedAttribute
 from .fitted import Fitted
 from .formula import formula
@@ -46,6 +50,8 @@ class Estimator(RegressorBase):
     _saved_name: ClassVar[str]
     _kind: ClassVar[str]
     _several_targets: ClassVar[bool] = False
+    # Whether X may hold text, categories, gaps and times. Such a class takes `categorical_features`.
+    _raw_tables: ClassVar[bool] = False
     _bounded_message: ClassVar[str] = (
         "the polynomial ran far outside the range of the training targets. "
         'Fit with extrapolation="polynomial" for the raw values.'
@@ -84,13 +90,21 @@ class Estimator(RegressorBase):
         if "random_state" in given and check.is_generator(given["random_state"]):
             # The fit keeps the seed that it drew, which repeats it and which a file can hold.
             given["random_state"] = check.seed("random_state", given["random_state"])
+        read_x: FeatureReader = read_features
+        if self._raw_tables:
+            given["categorical_features"] = declared = check_declared(given["categorical_features"])
+            read_x = partial(read_raw, plan=DeclaredColumns(declared))
         progress = ProgressBar(type(self).__name__) if verbose else None
         try:
-            job = make_job(given, progress, self._several_targets, *arguments)
+            job = make_job(given, progress, self._several_targets, read_x, *arguments)
             outcome = self._fit_model(job)
             if outcome.underflowed:
                 warn_underflow(outcome.underflowed, job.names)
             self._fitted = Fitted(outcome.model, given, job.names, outcome.out_of_fold)
+        except ValueError as error:
+            if not self._raw_tables:
+                point_to_raw_models(error)
+            raise
         finally:
             if progress is not None:
                 progress.close(finished=self._fitted is not None)
@@ -119,7 +133,8 @@ class Estimator(RegressorBase):
         """The model as Python assignments in the data's own units. The last gives `y`, as `predict` does.
 
         It uses only arithmetic, `min`, `max` and `math.asinh`. Inputs go by their column names where those
-        are safe identifiers, and otherwise by `x0`, `x1`, …, with a legend.
+        are safe identifiers, and otherwise by `x0`, `x1`, …, with a legend. For a raw table it also looks up
+        levels, tests for gaps and turns times into seconds, so that it runs on a row as the table holds it.
         """
         fitted = self._require_fit()
         return formula(fitted.model, fitted.names)
@@ -131,16 +146,16 @@ class Estimator(RegressorBase):
         if len(targets) != outputs:
             raise ValueError(f"y has {len(targets)} column(s), but the model has {outputs} output(s).")
         weights = read_weights(sample_weight, len(targets[0]))
+        table, names = self._read(fitted, X)
         try:
-            values = self._predict(fitted, X).reshape(-1, outputs)
+            values = self._run(fitted, table, names).reshape(-1, outputs)
         except FloatingPointError:
             # A row of weight 0 is left out, even where its prediction overflows.
-            table = self._read(fitted, X)[0]
             if weights is None or len(weights) != shape(table)[0] or weights.all():
                 raise
             values, counted = np.zeros((len(weights), outputs)), weights != 0
             if counted.any():
-                values[counted] = self._predict(fitted, as_matrix(table)[counted]).reshape(-1, outputs)
+                values[counted] = self._run(fitted, take_rows(table, counted), names).reshape(-1, outputs)
         check_lengths(len(values), len(targets[0]))
         return summarise_r2(columns_in(values), targets, weights, check.threads(self.n_jobs))
 
@@ -152,7 +167,18 @@ class Estimator(RegressorBase):
                 "as input."
             )
 
-    def _read(self, fitted: Fitted, X: Any) -> tuple[Table, Names]:
+    def _checked_kinds(self, fitted: Fitted, width: int, names: Names) -> list[str]:
+        self._check_columns(fitted, width, names)
+        return fitted.kinds or []
+
+    def _read(self, fitted: Fitted, X: Any) -> tuple[Features, Names]:
+        """The one way from a caller's X to what a fitted model takes."""
+        kinds = fitted.kinds
+        if kinds is not None and not (
+            fitted.takes_numbers and type(X) is np.ndarray and X.dtype in READ_IN_PLACE
+        ):
+            raw, names = read_raw(X, partial(self._checked_kinds, fitted))
+            return raw, names or fitted.names
         table, names = read_features(X)
         width = len(table) if isinstance(table, tuple) else table.shape[1]
         if names is not None or width != fitted.width:
@@ -168,7 +194,17 @@ class Estimator(RegressorBase):
 
     def _predict(self, fitted: Fitted, X: Any, call: Any = _core.Model.predict) -> Array:
         table, names = self._read(fitted, X)
-        prediction = call(fitted.model, table, fitted.context(self.n_jobs, names))
+        return self._run(fitted, table, names, call)
+
+    def _run(self, fitted: Fitted, table: Features, names: Names, call: Any = _core.Model.predict) -> Array:
+        try:
+            prediction = call(fitted.model, table, fitted.context(self.n_jobs, names))
+        except ValueError as error:
+            if fitted.kinds is None:
+                point_to_raw_models(error)
+            raise
+        if fitted.kinds is not None and prediction.unexpected:
+            warn_unseen(prediction.unexpected, names)
         if prediction.bounded:
             count = f"{prediction.bounded} of {shape(table)[0]}"
             warn(f"{count} predictions were bounded: {self._bounded_message}", ExtrapolationWarning)
@@ -176,6 +212,11 @@ class Estimator(RegressorBase):
             warn_underflow(prediction.underflowed, names)
         values: Array = prediction.values
         return values
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = self._raw_tables
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fitted is not None

@@ -25,10 +25,12 @@ class Fitted:
         "_usual_context",
         "attributes",
         "dtype",
+        "kinds",
         "model",
         "names",
         "out_of_fold",
         "parameters",
+        "takes_numbers",
         "width",
     )
 
@@ -41,6 +43,10 @@ class Fitted:
     ) -> None:
         self.model = model
         self.width = model.width
+        # How to read each column of a raw table, or None for a model that takes only numbers.
+        self.kinds = kinds = model.column_kinds
+        # Whether an array of numbers can go to the core as it is.
+        self.takes_numbers = kinds is None or ("levels" not in kinds and "time" not in kinds)
         # As they were during the fit, whatever `set_params` does later.
         self.parameters = parameters
         self.dtype = check.result_type(parameters.get("dtype", np.float64))

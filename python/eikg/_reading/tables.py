@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -10,10 +11,17 @@ from .. import _core
 from .._sklearn import DataConversionWarning
 from .._warnings import warn
 from .cells import READ_IN_PLACE, numeric
-from .containers import Array, Names, Table, shape, unwrapped
+from .containers import Array, Features, Names, Table, shape, unwrapped
 from .pairing import check_lengths
 
 _FLOAT64 = np.dtype(np.float64)
+# `read_features`, or a reader of raw tables.
+FeatureReader: TypeAlias = Callable[[Any], tuple[Features, Names]]
+
+
+def refuse_nested(column: Array, name: str, what: str) -> None:
+    if column.ndim != 1:
+        raise ValueError(f"Column {name!r} of {what} has several values per row. Split it into columns.")
 
 
 def _named_columns(values: Any, what: str) -> tuple[Table, tuple[str, ...]] | None:
@@ -34,8 +42,7 @@ def _named_columns(values: Any, what: str) -> tuple[Table, tuple[str, ...]] | No
     for position, (name, column) in enumerate(zip(names, columns)):
         if type(column) is not np.ndarray or column.dtype not in READ_IN_PLACE:
             column = numeric(column, what, f", column {position} ({name!r})")
-        if column.ndim != 1:
-            raise ValueError(f"Column {name!r} of {what} has several values per row. Split it into columns.")
+        refuse_nested(column, name, what)
         checked.append(column)
     return tuple(checked), names
 
@@ -44,7 +51,11 @@ def read_features(X: Any) -> tuple[Table, Names]:
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype in READ_IN_PLACE and X.size:
         return X, None
     table, names = _named_columns(X, "X") or (numeric(X, "X"), None)
-    size = shape(table)
+    check_shape(shape(table))
+    return table, names
+
+
+def check_shape(size: tuple[int, ...]) -> None:
     if len(size) != 2:
         raise ValueError(
             f"X must be 2D, got shape={size}. Reshape your data: X.reshape(-1, 1) for a single feature, "
@@ -55,7 +66,6 @@ def read_features(X: Any) -> tuple[Table, Names]:
             f"X must be non-empty: found 0 {'feature' if size[0] else 'sample'}(s) (shape={size}) while a "
             "minimum of 1 is required."
         )
-    return table, names
 
 
 def read_matrix(values: Any, what: str, column_if_1d: bool = False) -> Table:
@@ -103,12 +113,15 @@ def read_weights(sample_weight: Any, rows: int) -> Array | None:
     return read_column(sample_weight, "sample_weight")
 
 
-def read_rows(X: Any, y: Any, sample_weight: Any, several_targets: bool) -> tuple[_core.Arrays, Names]:
+def read_rows(
+    X: Any, y: Any, sample_weight: Any, several_targets: bool, read_x: FeatureReader
+) -> tuple[_core.Arrays, Names]:
     """X, y and the weights, paired by position. The caller must have compared their pandas labels."""
     # Plain float64 arrays of matching shapes need no reading, whose calls would slow a small fit.
     if (
         type(X) is type(y) is np.ndarray
         and sample_weight is None
+        and read_x is read_features
         and X.dtype is y.dtype is _FLOAT64
         and X.ndim == 2
         and y.ndim == 1
@@ -116,7 +129,7 @@ def read_rows(X: Any, y: Any, sample_weight: Any, several_targets: bool) -> tupl
         and X.size
     ):
         return {"x": X, "y": y, "weights": None}, None
-    table, names = read_features(X)
+    table, names = read_x(X)
     targets = read_targets(y, several_targets, warn_if_2d=True)
     rows = shape(table)[0]
     check_lengths(rows, shape(targets)[0])

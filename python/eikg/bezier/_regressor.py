@@ -131,6 +131,6 @@ class BezierRegressor(PassEstimator):
         return values if outputs == 1 or values.ndim == 2 else values.reshape(-1, outputs)
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags

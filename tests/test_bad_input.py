@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from conftest import RAW_ESTIMATORS
 from eikg import EIKGPolynomialRegressor as Regressor
 from eikg import validation
 from eikg.regressors import NotFittedError
@@ -43,12 +44,26 @@ BAD = {
     "huge weights": (X, y, 1e250 * ONES, "Rescale the weights"),
     "short weights": (X, y, ONES[1:], "row mismatch"),
 }
+# What a model of raw tables takes, and the others refuse with a pointer to it.
+RAW = {"nan", "none", "nan of weight 0", "dates", "masked"}
+# A stray text among numbers is refused by all, but a model of raw tables has other remedies.
+SPOILT = {
+    "text": r"(?s)(?=.*column 1).*categorical",
+    "text in lists": r"(?s)(?=.*column 1)(?=.*\?).*categorical",
+}
 
 
 @pytest.mark.parametrize("name", BAD)
 def test_bad_data(make, name):
     *data, message = BAD[name]
     model = make().fit(X, y)
+    if make in RAW_ESTIMATORS and name in RAW:
+        assert np.isfinite(model.fit(*data).predict(data[0])).all()
+        return
+    if make in RAW_ESTIMATORS:
+        message = SPOILT.get(name, message)
+    elif name in {*RAW, *SPOILT}:
+        message += ".*PolynomialPursuitRegressor"
     with pytest.raises(ValueError, match=message):
         model.fit(*data)
     assert not hasattr(model, "is_fitted_")

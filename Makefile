@@ -5,7 +5,7 @@ OLDEST_SKLEARN := .venv/oldest-sklearn
 export PYO3_PYTHON := $(BIN)/python
 export VIRTUAL_ENV := $(CURDIR)/.venv
 
-.PHONY: setup build example test lint format wheels bench bench-accuracy bench-agreement bench-bezier bench-pursuit bench-scale bench-sweep
+.PHONY: setup build example test lint format wheels bench bench-accuracy bench-agreement bench-bezier bench-pursuit bench-raw-speed bench-scale bench-sweep
 
 setup: .venv/ready
 
@@ -76,6 +76,10 @@ bench-sweep: build .venv-peers/ready
 
 bench-pursuit: build
 	$(BENCH) benches/pursuit.py
+
+bench-raw-speed: build
+	$(BIN)/python -m pip install --quiet --group raw-peers
+	$(BENCH) benches/raw_speed.py
 
 bench-scale: build
 	$(BENCH) benches/scale.py

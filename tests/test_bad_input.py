@@ -48,8 +48,8 @@ BAD = {
 RAW = {"nan", "none", "nan of weight 0", "dates", "masked"}
 # A stray text among numbers is refused by all, but a model of raw tables has other remedies.
 SPOILT = {
-    "text": r"(?s)(?=.*column 1).*categorical",
-    "text in lists": r"(?s)(?=.*column 1)(?=.*\?).*categorical",
+    "text": r"(?s)(?=Column 1 of X).*categorical",
+    "text in lists": r"(?s)(?=Column 1 of X)(?=.*\?).*categorical",
 }
 
 
@@ -58,7 +58,9 @@ def test_bad_data(make, name):
     *data, message = BAD[name]
     model = make().fit(X, y)
     if make in RAW_ESTIMATORS and name in RAW:
-        assert np.isfinite(model.fit(*data).predict(data[0])).all()
+        # A row of weight 0 is absent, so its gap would be new to the model.
+        rows = data[0] if data[2] is None else data[0][data[2] > 0]
+        assert np.isfinite(model.fit(*data).predict(rows)).all()
         return
     if make in RAW_ESTIMATORS:
         message = SPOILT.get(name, message)

@@ -7,6 +7,7 @@ import re
 import eikg
 import numpy as np
 import pytest
+from conftest import RAW_ESTIMATORS
 from numpy.testing import assert_allclose
 from oracle import sample
 
@@ -24,16 +25,19 @@ ALLOWED = (
     ast.USub,
     ast.expr_context,
 )
+# A model of raw tables also tests its inputs for gaps.
+GAP_TESTS = (ast.Lambda, ast.arguments, ast.arg, ast.IfExp, ast.BoolOp, ast.And, ast.Not, ast.Compare, ast.In)
+GAP_BUILTINS = {"exp": math.exp, "isinstance": isinstance, "str": str}
 
 
-def evaluate(text, inputs, rows):
+def evaluate(text, inputs, rows, raw=False):
     tree = ast.parse(text.encode())
-    assert all(isinstance(node, ALLOWED) for node in ast.walk(tree))
+    assert all(isinstance(node, ALLOWED + GAP_TESTS if raw else ALLOWED) for node in ast.walk(tree))
     assert text.splitlines()[-1].startswith("y = ")
     code, values = compile(tree, "formula", "exec"), []
     for row in rows.tolist():
         scope = {
-            "__builtins__": {"min": min, "max": max, "asinh": math.asinh},
+            "__builtins__": {"min": min, "max": max, "asinh": math.asinh, **(GAP_BUILTINS if raw else {})},
             **dict(zip(inputs, row, strict=True)),
         }
         exec(code, scope)
@@ -48,7 +52,7 @@ def test_formula_equals_predict(make, options):
     model = make(**{name: value for name, value in options.items() if name in make().get_params()}).fit(X, y)
     rows = np.r_[X[:30], 6 * X[:30]]
     assert_allclose(
-        evaluate(model.formula(), [f"x{j}" for j in range(5)], rows),
+        evaluate(model.formula(), [f"x{j}" for j in range(5)], rows, make in RAW_ESTIMATORS),
         model.predict(rows),
         rtol=1e-9,
         atol=1e-10,
@@ -68,7 +72,7 @@ def test_formula_equals_predict(make, options):
 def test_column_names_stay_text(make, names, inputs):
     model = make().fit(np.rec.fromarrays(X.T, names=names), y)
     text = model.formula()
-    assert_allclose(evaluate(text, inputs, X[:5]), model.predict(X[:5]), rtol=1e-9)
+    assert_allclose(evaluate(text, inputs, X[:5], make in RAW_ESTIMATORS), model.predict(X[:5]), rtol=1e-9)
     legend = {ours: ast.literal_eval(name) for ours, name in re.findall(r"^#   (\w+) = (.*)$", text, re.M)}
     assert legend == {ours: name for ours, name in zip(inputs, names) if ours != name}
 

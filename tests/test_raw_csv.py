@@ -35,7 +35,6 @@ def predictions(reader, content):
 CLEAN = {
     "windows": saved(lineterminator="\r\n"),
     "byte order mark": saved(encoding="utf-8-sig"),
-    "all quoted": saved(quoting=csv.QUOTE_ALL),
     "exponents": saved("{:.8E}".format),
     "NaN": saved(gap="NaN"),
 }
@@ -44,6 +43,7 @@ DOUBTFUL = {
     **{
         f"gap {gap!r}": saved(gap=gap) for gap in ("NA", "N/A", "#N/A", "null", "-", "?", ".", " ", "#DIV/0!")
     },
+    "all quoted": saved(quoting=csv.QUOTE_ALL),
     "padded": saved(" {} ".format),
     "plus sign": saved("{:+}".format),
     "decimal comma": saved(lambda price: str(price).replace(".", ",")),

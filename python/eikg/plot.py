@@ -138,7 +138,10 @@ def latent_curve(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
     fitted = model._require_fit()
     X, y = check_pairing(X, y=y)
     table, names = model._read(fitted, X)
-    latent = fitted.model.latent(table, core_context(names=names))
+    # No model of raw tables has a single latent, and the core says so when it is given their cells.
+    latent = fitted.model.latent(
+        table["values"] if isinstance(table, dict) else table, core_context(names=names)
+    )
     target, grid = _target(y, len(latent)), np.linspace(latent.min(), latent.max(), _CURVE_POINTS)
     ax = _axes(ax)
     _points(ax, latent, target, "data")

@@ -5,7 +5,7 @@ OLDEST_SKLEARN := .venv/oldest-sklearn
 export PYO3_PYTHON := $(BIN)/python
 export VIRTUAL_ENV := $(CURDIR)/.venv
 
-.PHONY: setup build example test lint format wheels bench bench-accuracy bench-agreement bench-bezier bench-pursuit bench-raw-speed bench-scale bench-sweep
+.PHONY: setup build example test lint format wheels bench bench-accuracy bench-agreement bench-bezier bench-boosting bench-pursuit bench-raw-speed bench-scale bench-sweep bench-ugly
 
 setup: .venv/ready
 
@@ -76,6 +76,13 @@ bench-sweep: build .venv-peers/ready
 
 bench-pursuit: build
 	$(BENCH) benches/pursuit.py
+
+bench-boosting: build
+	$(BIN)/python -m pip install --quiet --group raw-peers
+	$(BENCH) benches/boosting.py $(or $(DATA),$(error Give a folder of CSV tables: make bench-boosting DATA=folder))
+
+bench-ugly: build
+	$(BENCH) benches/ugly.py $(or $(SEEDS),20)
 
 bench-raw-speed: build
 	$(BIN)/python -m pip install --quiet --group raw-peers

@@ -2,10 +2,10 @@
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use eikg_core::{
-    Cascade, CascadeSearch, Combinations, Folds, Predict, Regressor, RegressorSearch, Rows, Scoring,
-    SearchSettings, Settings, Stack,
+    Cascade, CascadeSearch, Combinations, Folds, Loss, Predict, Pursuit, PursuitSettings, Regressor,
+    RegressorSearch, Rows, Scoring, SearchSettings, Settings, Stack,
 };
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2, Axis, s};
 
 /// Roughly normal features, and a noisy quadratic of their sum.
 fn data(rows: usize, width: usize) -> (Array2<f64>, Array1<f64>) {
@@ -86,12 +86,28 @@ fn networks(c: &mut Criterion) {
     c.bench_function("cascade_predict/100000x20", |b| b.iter(|| model.predict(&x.view().into()).unwrap()));
 }
 
+fn pursuit(c: &mut Criterion) {
+    // A fixed number of steps, so that the time is that of the kernels and not of the stopping rule.
+    let settings = PursuitSettings { max_steps: 4, tolerance: 0.0, ..PursuitSettings::default() };
+    bench(c, "pursuit_fit", &[(300, 5), (5_000, 10), (500, 300)], false, |rows| {
+        Pursuit::fit(rows, &settings).unwrap()
+    });
+
+    let (x, y) = data(100_000, 20);
+    let counts = y.mapv(|value| (value / 10.0).exp().round());
+    let first = Rows::new(x.slice(s![..2_000, ..]), counts.slice(s![..2_000])).unwrap();
+    let poisson = PursuitSettings { loss: Loss::Poisson, ..settings };
+    c.bench_function("pursuit_poisson_fit/2000x20", |b| b.iter(|| Pursuit::fit(&first, &poisson).unwrap()));
+    let model = Pursuit::fit(&first, &PursuitSettings { terms: Some(16), ..settings }).unwrap();
+    c.bench_function("pursuit_predict/100000x20", |b| b.iter(|| model.predict(&x.view().into()).unwrap()));
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default()
         .sample_size(20)
         .warm_up_time(std::time::Duration::from_millis(300))
         .measurement_time(std::time::Duration::from_secs(1));
-    targets = regressors, networks
+    targets = regressors, networks, pursuit
 }
 criterion_main!(benches);

@@ -63,6 +63,7 @@ class PursuitPlan(TypedDict):
     members: int
     max_steps: int
     tolerance: float
+    loss: str
     seed: int
     bounded: bool
 

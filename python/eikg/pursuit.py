@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, Literal, get_args
 
 from . import _core
 from ._drivers.job import Job
@@ -15,12 +15,14 @@ from ._reading.containers import Array, is_lazy
 
 __all__ = ["PolynomialPursuitRegressor"]
 
+Loss = Literal["squared_error", "poisson", "gamma"]
+
 
 class PolynomialPursuitRegressor(IntervalEstimator):
-    """y = b + Σₖ Pₖ(sₖ / √(1 + sₖ²)), where each sₖ is a linear function of the warped features.
+    """y = a linear trend + Σₖ Pₖ(sₖ / √(1 + sₖ²)), where each sₖ is linear in the warped features.
 
-    All terms are fitted together by Levenberg-Marquardt. A penalty per feature is set from the data by
-    the evidence rule, so there is nothing to tune, and several starts are averaged.
+    The fit starts from a linear model, and held-out errors decide how much of the terms to add. Its
+    penalties are set from the data, so there is nothing to tune, and several starts are averaged.
 
     X may be a raw table. Text and categorical columns are read as levels, whose effects are learned with the
     model. Dates and durations are read as seconds, and any cell may be a gap.
@@ -33,12 +35,15 @@ class PolynomialPursuitRegressor(IntervalEstimator):
         The degree of each Pₖ, from 1 to 20.
     n_members : int, default=8
         The number of starts that are averaged. Use 1, with a few terms, for a formula to read.
+    loss : {"squared_error", "poisson", "gamma"}, default="squared_error"
+        Use "poisson" for counts (y >= 0), and "gamma" for amounts with proportional noise (y > 0).
+        Both fit the logarithm of the mean, so their predictions are positive.
     categorical_features : list of str, int or bool, or None, default=None
         More columns to read as levels, such as numeric codes: by name, by position or as a mask.
     max_iter : int, default=100
         The most steps of each member.
-    tol : float, default=2e-3
-        A member stops after three steps in a row that lower its objective by less than this share.
+    tol : float, default=1e-2
+        The fit stops after two steps in a row that lower its held-out error by less than this share.
     random_state : int, RandomState, Generator or None, default=0
         The seed of the starts. None draws a new one for each fit.
     extrapolation : {"bounded", "polynomial"}, default="bounded"
@@ -52,7 +57,7 @@ class PolynomialPursuitRegressor(IntervalEstimator):
     ----------
     feature_importances_ : each feature's share of the mean absolute slope, per standard deviation.
     n_terms_, n_members_ : the terms in each member, and the number of members.
-    n_iter_ : the most steps that a member took.
+    n_iter_ : the number of steps that the members took, on the sample and on all rows.
 
     Examples
     --------
@@ -79,9 +84,10 @@ class PolynomialPursuitRegressor(IntervalEstimator):
         degree: int = 7,
         n_members: int = 8,
         *,
+        loss: Loss = "squared_error",
         categorical_features: Collection[str] | Collection[int] | Array | None = None,
         max_iter: int = 100,
-        tol: float = 2e-3,
+        tol: float = 1e-2,
         random_state: Seed = 0,
         extrapolation: Extrapolation = "bounded",
         n_jobs: int | None = None,
@@ -98,6 +104,7 @@ class PolynomialPursuitRegressor(IntervalEstimator):
             "members": check.integer("n_members", given["n_members"]),
             "max_steps": check.integer("max_iter", given["max_iter"]),
             "tolerance": check.non_negative("tol", given["tol"]),
+            "loss": check.choice("loss", given["loss"], get_args(Loss)),
             "seed": check.core_seed(seed),
             "bounded": is_bounded(given["extrapolation"]),
         }

@@ -183,8 +183,7 @@ pub struct PursuitPlan {
     members: usize,
     max_steps: usize,
     tolerance: f64,
-    #[pyo3(default)]
-    loss: Option<String>,
+    loss: String,
     seed: u64,
     bounded: bool,
 }
@@ -197,7 +196,7 @@ pub fn fit_pursuit<'py>(
     plan: PursuitPlan,
 ) -> PyResult<FitOutcome> {
     let PursuitPlan { terms, degree, members, max_steps, tolerance, loss, seed, bounded } = plan;
-    let loss = named(loss.as_deref().unwrap_or("squared_error"))?;
+    let loss = named(&loss)?;
     let settings = PursuitSettings { terms, degree, members, max_steps, tolerance, loss, seed, bounded };
     fit(py, data, context, |rows| Ok((eikg_core::Model::Pursuit(Pursuit::fit(rows, &settings)?), vec![])))
 }

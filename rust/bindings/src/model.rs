@@ -26,7 +26,7 @@ pub struct Prediction {
 }
 
 /// The cells of one column that training gave no reason to expect.
-#[pyclass(frozen, get_all, skip_from_py_object, module = "eikg._core")]
+#[pyclass(frozen, get_all, module = "eikg._core")]
 #[derive(Clone)]
 pub struct Unexpected {
     column: usize,

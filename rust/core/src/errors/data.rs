@@ -99,11 +99,16 @@ pub enum ColumnFault {
     OtherKind { found: &'static str, expected: &'static str },
     #[error(
         "is text, but looks like a numeric column: {numeric} of its {distinct} distinct values read as \
-         numbers, though {cell:?} at row {row} {}. Convert the column to numbers, or declare it categorical \
+         numbers, and {cell:?} at row {row} {}. Convert the column to numbers, or declare it categorical \
          with categorical_features.",
         if cell.parse::<f64>().is_ok() { "is stored as text" } else { "does not parse as one" }
     )]
     SpoiltNumbers { numeric: usize, distinct: usize, cell: String, row: usize },
+    #[error(
+        "is the only column, and each of its cells holds several fields, as {cell:?} does. Read the file \
+         again with the separator {separator:?}."
+    )]
+    UnsplitRows { cell: String, separator: char },
     #[error("has more levels than the limit of {limit}. Drop it, or group its rare levels.")]
     TooManyLevels { limit: usize },
     #[error("has the code {code} at row {row}, but only {levels} levels.")]

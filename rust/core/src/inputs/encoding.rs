@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::column_tally::{ColumnTally, Content, KIND_NAMES, MAX_LEVELS};
-use super::spoilt::check_not_spoilt;
+use super::spoilt::{check_is_split, check_not_spoilt};
 use super::statistics::TableStatistics;
 use crate::errors::{ColumnFault, Result};
 use crate::expression::{Expression, Operation, Value};
@@ -77,7 +77,9 @@ impl NumberEncoding {
         let mut best = (0, 0);
         for guess in 0..=CODES_PER_END.min(highest.len().saturating_sub(ORDINARY_VALUES)) {
             let low = count_codes(lowest, -highest[guess]);
-            if count_codes(highest, -lowest[low]) == guess && -highest[guess] > lowest[low] {
+            if count_codes(highest, -lowest[low]) == guess
+                && lowest.get(low + ORDINARY_VALUES - 1).is_some_and(|&value| value <= -highest[guess])
+            {
                 best = (low, guess);
             }
         }
@@ -141,6 +143,11 @@ pub struct Encoding {
 impl Encoding {
     /// Takes the columns' tallies out of `statistics`.
     pub(crate) fn new(statistics: &mut TableStatistics) -> Result<Self> {
+        if let [ColumnTally { content: Content::Levels { is_declared: false, counts }, .. }] =
+            &statistics.columns[..]
+        {
+            check_is_split(counts).map_err(|fault| fault.in_column(0))?;
+        }
         let column =
             |(j, tally)| ColumnEncoding::new(tally, statistics.rows).map_err(|fault| fault.in_column(j));
         Ok(Self {

@@ -46,6 +46,19 @@ pub fn check_not_spoilt(counts: &HashMap<String, LevelCount>) -> std::result::Re
     Err(ColumnFault::SpoiltNumbers { numeric, distinct, cell: cell.clone(), row: count.first_row })
 }
 
+/// Fails if the texts of a table's only column are whole rows of a file that was read with the wrong separator.
+pub fn check_is_split(counts: &HashMap<String, LevelCount>) -> std::result::Result<(), ColumnFault> {
+    let is_everywhere =
+        |separator: &char| counts.len() >= MANY_VALUES && counts.keys().all(|text| text.contains(*separator));
+    match (
+        [';', '\t', '|'].into_iter().find(is_everywhere),
+        counts.iter().min_by_key(|(_, count)| count.first_row),
+    ) {
+        (Some(separator), Some((cell, _))) => Err(ColumnFault::UnsplitRows { cell: cell.clone(), separator }),
+        _ => Ok(()),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::looks_numeric;

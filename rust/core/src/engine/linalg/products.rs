@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::rows::Block;
 use crate::engine::runtime;
-use crate::engine::simd::{in_groups, in_tiles, prefetch, vectorised};
+use crate::engine::simd::{in_tiles, prefetch, vectorised};
 
 /// Columns that are worked on together, so that each value loaded serves several and the sums fit in
 /// registers.
@@ -94,14 +94,6 @@ fn tile<S: Simd, P: Precision<S>, const A: usize, const B: usize, const UPPER: b
         }
     }
     out
-}
-
-/// Adds each column's dot product with column `other` to `sums`.
-pub fn column_dots(block: &Block, other: usize, sums: &mut [f64]) {
-    vectorised!(|simd| in_groups!(sums.len(), N, |at| {
-        let [products] = dots::<_, f64, 1, N>(simd, block, other, at);
-        sums[at..at + N].iter_mut().zip(products).for_each(|(sum, product)| *sum += product);
-    }));
 }
 
 /// A symmetric matrix `AᵀA`, of which the upper triangle is kept.

@@ -12,12 +12,6 @@ use crate::engine::rows::scramble;
 use crate::engine::runtime;
 use crate::errors::{MemoryRequest, Result};
 
-/// The shares of the terms that are tried, in this many equal parts.
-const SHARES_TRIED: u32 = 20;
-/// Where the best share of a single member is at least this, their mean deserves the whole, since it is
-/// less noisy than any of them.
-const WHOLE_SHARE: f64 = 0.6;
-
 pub struct Ensemble {
     /// Those that are averaged, and then any that only give held-out errors.
     pub members: Vec<Member>,
@@ -69,8 +63,11 @@ impl Ensemble {
             inputs.index = linear.weights(twins.len());
             training.set_index(&linear.held_out_index(training));
         }
+        training.coarsen();
         let (read, index) = (twins.len().min(readable), relevance.as_ref().map(|_| inputs.warps.len()));
-        let terms = settings.terms.unwrap_or_else(|| default_terms(read, settings.degree, observations));
+        let terms = settings.terms.unwrap_or_else(|| {
+            default_terms(read, settings.degree, training.entries.iter().map(|entry| entry.weight).sum())
+        });
         let start = |number: usize, fold: Option<usize>, is_bent: bool| {
             let plain = relevance
                 .as_ref()
@@ -151,35 +148,5 @@ impl Ensemble {
             runtime::advance(1.0);
         }
         Ok(())
-    }
-
-    /// How much of the way from the linear fit to the members' mean the held-out errors support.
-    pub fn share(&self, training: &Training, linear: &[f64]) -> f64 {
-        let rows = || training.working().zip(linear.iter().zip(&self.held_out));
-        let at = |share: f64, target: f64, (linear, full): (&f64, &f64)| {
-            training.loss.at(linear + share * (full - linear), target)
-        };
-        // A row on which either fit is wild must not decide for all the others.
-        let most = (2.0 * training.limit).max(training.error(linear, f64::INFINITY).sqrt()).powi(2);
-        let error = |share: f64| {
-            rows()
-                .map(|((target, weight), sums)| weight * at(share, target, sums).deviance.min(most))
-                .sum::<f64>()
-        };
-        let shares = (0..=SHARES_TRIED).map(|part| f64::from(part) / f64::from(SHARES_TRIED));
-        let best = shares
-            .map(|share| (error(share), share))
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .map_or(0.0, |best| best.1);
-        let (mut scatter, mut curvature) = (0.0, 0.0);
-        for ((target, weight), sums) in
-            rows().filter(|((target, _), sums)| at(best, *target, *sums).deviance < most)
-        {
-            let (loss, gap) = (at(best, target, sums), sums.1 - sums.0);
-            scatter += (weight * loss.pull * gap).powi(2) / weight.max(1.0);
-            curvature += weight * loss.curvature * gap * gap;
-        }
-        let cautious = if curvature > 0.0 { best - TUNING.caution * scatter.sqrt() / curvature } else { 0.0 };
-        (cautious / WHOLE_SHARE).clamp(0.0, 1.0)
     }
 }

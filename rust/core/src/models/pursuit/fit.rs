@@ -1,5 +1,6 @@
 //! The stages of a pursuit fit.
 
+use super::blending::supported_share;
 use super::ensemble::{Ensemble, fold_count};
 use super::input_map::InputMap;
 use super::levels::LevelSlots;
@@ -39,6 +40,13 @@ fn sum_band([low, high]: [f64; 2], closeness: f64, loss: Loss) -> Option<[f64; 2
     Some(if loss.is_log() { [(limits[0].max(SMALLEST_MEAN * high)).ln(), limits[1].ln()] } else { limits })
 }
 
+/// Refuses a sample that would not fit in memory, with the copies and sums that are made of it.
+fn require_sample(width: usize, rows: usize) -> Result<()> {
+    runtime::require_memory(6.0 * width as f64 * (rows + 8 * TUNING.folds) as f64, || {
+        MemoryRequest::Summaries { width, folds: 1 }
+    })
+}
+
 impl Pursuit {
     /// Fits to a raw table. The members settle on a bounded sample, which for most tables is every row.
     /// Where there are more, a few passes over all of them finish the fit.
@@ -48,12 +56,11 @@ impl Pursuit {
         runtime::plan(3 + USUAL_STEPS.min(settings.max_steps));
         let sample_rows = (TUNING.sample_values / driver.width().max(1))
             .clamp(TUNING.least_sample_rows, TUNING.sample_rows);
+        require_sample(driver.width(), driver.in_memory().map_or(0, |rows| rows.count().min(sample_rows)))?;
         let mut statistics = TableStatistics::gather(driver, settings.loss.domain(), sample_rows)?;
         let mut encoding = Encoding::new(&mut statistics)?;
-        let (width, rows) = (encoding.sources().len(), statistics.rows.min(sample_rows));
-        runtime::require_memory(6.0 * (width * (rows + 8 * TUNING.folds)) as f64, || {
-            MemoryRequest::Summaries { width, folds: 1 }
-        })?;
+        let width = encoding.sources().len();
+        require_sample(width, statistics.rows.min(sample_rows))?;
         let sample = Sample::draw(driver, &statistics, &mut encoding)?;
         let levels = LevelSlots::of_all(&encoding, &sample);
         let polishing_steps =
@@ -87,7 +94,15 @@ impl Pursuit {
                 ensemble.held_out = held_out_sums(&ensemble.members, &training);
                 ensemble.steps += polishing_steps;
             }
-            (share, steps) = (ensemble.share(&training, &linear.held_out), ensemble.steps);
+            (share, steps) = (
+                supported_share(
+                    &training,
+                    &linear.held_out,
+                    &ensemble.held_out,
+                    TUNING.caution + TUNING.small_caution / training.observations().sqrt(),
+                ),
+                ensemble.steps,
+            );
             held_out
                 .iter_mut()
                 .zip(&ensemble.held_out)

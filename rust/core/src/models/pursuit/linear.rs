@@ -1,5 +1,6 @@
 //! The linear stage that every pursuit fit starts from, on all rows and without each fold.
 
+use super::blending::supported_share;
 use super::levels::LevelSlots;
 use super::member::{Member, held_out_mean, held_out_sums};
 use super::term::project_all;
@@ -17,6 +18,29 @@ pub struct LinearFits {
     pub by_fold: Vec<Member>,
     /// Each entry's held-out sum.
     pub held_out: Vec<f64>,
+}
+
+/// On few rows the evidence can misjudge the penalty badly. So each fit moves to plain least squares, but
+/// for the share of the way back that the held-out errors support.
+fn lean_to_least_squares(
+    members: &mut [Member],
+    training: &mut Training,
+    held_out: &[f64],
+    cost: usize,
+) -> Result<()> {
+    let free = training.with_given_targets(|training| {
+        runtime::map_mut(members, cost, |member| member.without_linear_penalty(training))
+    });
+    let free = free.into_iter().collect::<Result<Vec<_>>>()?;
+    let share = supported_share(training, &held_out_sums(&free, training), held_out, TUNING.linear_caution);
+    for (member, free) in members.iter_mut().zip(free) {
+        member
+            .parameters
+            .iter_mut()
+            .zip(free.parameters)
+            .for_each(|(own, free)| *own = free + share * (*own - free));
+    }
+    Ok(())
 }
 
 impl LinearFits {
@@ -39,7 +63,7 @@ impl LinearFits {
                 }
                 runtime::map_mut(folds, cost, |member| {
                     member.prior.clone_from(&whole.prior);
-                    member.descend(training, &factor, SHARED_UPDATES);
+                    member.descend(training, &factor, SHARED_UPDATES, TUNING.negligible_gain);
                 });
             } else {
                 runtime::map_mut(&mut members, cost, |member| member.step(training).map(drop))
@@ -53,6 +77,10 @@ impl LinearFits {
         }
         // The last revision of the prior and the targets has yet to reach the parameters.
         members[0].step(training)?;
+        if !is_shared && observations < TUNING.rows_to_skip_least_squares * inputs.len() as f64 {
+            lean_to_least_squares(&mut members, training, &held_out, cost)?;
+            held_out = held_out_sums(&members, training);
+        }
         Ok(Self { by_fold: members.split_off(1), on_all_rows: members.remove(0), held_out })
     }
 

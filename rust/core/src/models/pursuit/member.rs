@@ -7,7 +7,7 @@ use super::descent::{Descent, Point};
 use super::levels::LevelSlots;
 use super::network::{Activations, LossSums, MemberRows, Network, Shape};
 use super::prior::{Group, Prior};
-use super::training::Training;
+use super::training::{Training, coarse, coarse_factor};
 use super::tuning::TUNING;
 use crate::engine::linalg::dot;
 use crate::engine::rows::{BLOCK_ROWS, scramble};
@@ -127,6 +127,10 @@ impl Member {
             inherit(linear.clone(), self.shape.linear());
         }
 
+        parameters.iter_mut().for_each(|value| *value = coarse(*value));
+        prior.groups.iter_mut().for_each(|group| group.strength = coarse_factor(group.strength));
+        prior.members.iter_mut().for_each(|(_, share)| *share = coarse_factor(*share));
+
         let group = |strength, imagined_size| Group {
             strength,
             imagined_size,
@@ -169,6 +173,16 @@ impl Member {
         Self { shape, parameters, prior, damping: TUNING.damping, scale: 1.0, steps: 0, ..*self }
     }
 
+    /// This linear member, fitted again with next to no penalty on its weights.
+    pub fn without_linear_penalty(&self, training: &Training) -> Result<Self> {
+        let (mut free, group) =
+            (self.clone(), Group { largest_revision: 1.0, ..linear_group(LINEAR_STRENGTH[0], None) });
+        free.prior.add_group(group, self.shape.linear().map(|place| (place, 1.0)));
+        let factor = free.factorise(&free.curvature(training, 1), &free.prior.penalties())?;
+        free.descend(training, &factor, TUNING.updates, 0.0);
+        Ok(free)
+    }
+
     pub fn network(&self) -> Network<'_> {
         Network::new(&self.shape, &self.parameters)
     }
@@ -203,8 +217,15 @@ impl Member {
         Err(Overflow::LeastSquares.into())
     }
 
-    /// Makes up to `updates` quasi-Newton updates. Returns the sum of squared residuals where they end.
-    pub fn descend(&mut self, training: &Training, factor: &Preconditioner, updates: usize) -> f64 {
+    /// Makes up to `updates` quasi-Newton updates, while each promises `least_gain` variances of the noise.
+    /// Returns the sum of squared residuals where they end.
+    pub fn descend(
+        &mut self,
+        training: &Training,
+        factor: &Preconditioner,
+        updates: usize,
+        least_gain: f64,
+    ) -> f64 {
         let (blocks, penalties, mut work) =
             (training.without(self.fold), self.prior.penalties(), Activations::default());
         let mut evaluate = |position: Vec<f64>| {
@@ -219,7 +240,7 @@ impl Member {
         let (steer, rows) = (|pull: &[f64]| factor.solve(pull), training.entries.len() as f64);
         let (mut descent, mut accepted) = (Descent::new(start, self.scale, steer), 0);
         for _ in 0..updates {
-            if descent.expected_gain() <= TUNING.negligible_gain * squares / rows {
+            if descent.expected_gain() <= least_gain * squares / rows {
                 break;
             }
             let ((trial_squares, trial), refusals) = (evaluate(descent.propose()), descent.refusals);
@@ -228,12 +249,11 @@ impl Member {
                 (squares, accepted) = (trial_squares, accepted + 1);
             }
         }
-        self.damping = match descent.refusals {
-            _ if self.shape.terms == 0 => 0.0,
-            refusals if refusals > accepted => self.damping * TUNING.damping_decay,
-            2.. => self.damping,
-            _ => (self.damping / TUNING.damping_decay).max(TUNING.least_damping),
-        };
+        // Where the factor's steps had to be cut short, the curvature is not to be trusted so far.
+        let is_stuck = descent.refusals > accepted;
+        let change = if is_stuck { f64::INFINITY } else { TUNING.wanted_scale / descent.scale };
+        let damping = self.damping * change.clamp(1.0 / TUNING.damping_decay, TUNING.damping_decay);
+        self.damping = if self.shape.terms == 0 { 0.0 } else { damping.max(TUNING.least_damping) };
         (self.parameters, self.scale) = (descent.best.position, descent.scale.clamp(LEAST_SCALE, 1.0));
         squares
     }
@@ -241,7 +261,9 @@ impl Member {
     /// One step: a new factor of the curvature, a few updates along it, and a revision of the prior.
     pub fn step(&mut self, training: &Training) -> Result<Preconditioner> {
         let factor = self.factorise(&self.curvature(training, 1), &self.prior.penalties())?;
-        let squares = self.descend(training, &factor, TUNING.updates);
+        // A close fit has little noise to overfit, and its error keeps falling with more updates.
+        let updates = if self.noise < TUNING.close_fit { TUNING.close_updates } else { TUNING.updates };
+        let squares = self.descend(training, &factor, updates, TUNING.negligible_gain);
         self.steps += 1;
         if self.steps > TUNING.steps_before_evidence {
             let determined = factor.determination();

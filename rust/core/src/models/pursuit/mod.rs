@@ -1,6 +1,7 @@
 //! A sum of bounded polynomials, each of its own latent direction, all fitted together.
 
 mod assemble;
+mod blending;
 mod curvature;
 mod descent;
 mod ensemble;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::loss::{Loss, LossAt};
 use super::term::{
     add_column, add_into, chebyshev_in_powers, evaluate_term, gather_shifts, project, project_all,
+    scatter_pulls,
 };
 use crate::engine::linalg::dot;
 use crate::engine::rows::Block;
@@ -124,6 +125,8 @@ pub struct Activations {
     pub squashed: Block,
     pub slopes: Block,
     shifts: Block,
+    /// Row-major: where each row's shifts begin, for each column of levels.
+    starts: Vec<u32>,
     pulls: Vec<f64>,
 }
 
@@ -191,7 +194,7 @@ impl<'a> Network<'a> {
     /// Fills the sums, and each term's squashed latent and slope.
     pub fn forward(&self, rows: &MemberRows, out: &mut Activations) {
         let (shape, parameters, len) = (self.shape, self.parameters, rows.inputs.len());
-        let Activations { sums, squashed, slopes, shifts, .. } = out;
+        let Activations { sums, squashed, slopes, shifts, starts, .. } = out;
         sums.resize(len, 0.0);
         project_all(
             &shape.linear_inputs,
@@ -209,20 +212,16 @@ impl<'a> Network<'a> {
         slopes.reshape(len, terms);
         vectorised!(|simd| {
             if has_shifts {
-                gather_shifts(
-                    len,
-                    terms,
-                    shifts,
-                    #[inline(always)]
-                    |row, sums| {
-                        for (places, slots) in self.level_places.iter().zip(&rows.slots) {
-                            let start = places.shifts.start + slots[row] as usize * terms;
-                            if start < places.shifts.end {
-                                add_into(sums, &parameters[start..start + terms]);
-                            }
-                        }
-                    },
-                );
+                starts.clear();
+                starts.resize(len * rows.slots.len(), 0);
+                for (c, (places, slots)) in self.level_places.iter().zip(&rows.slots).enumerate() {
+                    let (first, embedded) = (places.shifts.start as u32, shape.levels[c][1] as u32);
+                    for (own, &slot) in starts.chunks_exact_mut(rows.slots.len()).zip(slots) {
+                        // Slot 0 has shifts of 0, and stands in for every level without its own.
+                        own[c] = first + slot * u32::from(slot < embedded) * terms as u32;
+                    }
+                }
+                gather_shifts(&vec![parameters; rows.slots.len()], starts, len, terms, shifts);
             }
             for k in 0..terms {
                 let TermPlaces { weights, bias, .. } = shape.term(k);
@@ -332,22 +331,15 @@ impl<'a> Network<'a> {
                     .for_each(|i| add_into(&mut total[shape.term(first + i).weights.start + at..], &tile[i]));
             });
         });
-        let (mut latents, terms) = (vec![0.0; shape.terms], shape.terms);
-        let (slopes, stride) = work.slopes.storage();
-        for (row, pull) in pulls.iter().enumerate().filter(|_| !shape.levels.is_empty()) {
-            latents
-                .iter_mut()
-                .zip(slopes.chunks_exact(stride))
-                .for_each(|(latent, column)| *latent = column[row]);
-            for (places, slots) in
-                self.level_places.iter().zip(&rows.slots).filter(|(_, slots)| slots[row] > 0)
-            {
-                let start = places.shifts.start + slots[row] as usize * terms;
-                total[places.effects.start + slots[row] as usize] += pull;
-                if start < places.shifts.end {
-                    add_into(&mut total[start..start + terms], &latents);
-                }
-            }
+        if shape.terms > 0 && !shape.levels.is_empty() {
+            scatter_pulls(total, &work.starts, &mut work.slopes);
+        }
+        for (places, slots) in self.level_places.iter().zip(&rows.slots) {
+            let effects = &mut total[places.effects.clone()];
+            slots.iter().zip(pulls).for_each(|(&slot, pull)| effects[slot as usize] += pull);
+            // The parameters of slot 0 stay 0.
+            effects[0] = 0.0;
+            total[places.shifts.start..][..shape.terms].fill(0.0);
         }
     }
 }

@@ -4,7 +4,7 @@ use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
 use super::input_map::InputMap;
-use super::term::{TermValues, add_column, add_into, evaluate_term, gather_shifts, project};
+use super::term::{TermValues, add_column, evaluate_term, gather_shifts, project};
 use crate::engine::predict::{Notes, Output, map_rows};
 use crate::engine::rows::{Block, Table};
 use crate::engine::simd::{group, in_groups, vectorised, vectors_mut};
@@ -91,19 +91,18 @@ impl PursuitPredictor {
                 trends.iter_mut().zip(inputs.column(j)).for_each(|(trend, value)| *trend += weight * value);
             }
             if has_shifts {
-                gather_shifts(
-                    len,
-                    self.terms.len(),
-                    shifts,
-                    #[inline(always)]
-                    |row, sums| {
-                        for level in &self.levels {
-                            let slot =
-                                level.slots[encoded.column(level.column)[row] as u32 as usize] as usize;
-                            add_into(sums, level.shifts.get(slot * sums.len()..).unwrap_or_default());
-                        }
-                    },
-                );
+                let shifting: Vec<_> = self.levels.iter().filter(|level| !level.shifts.is_empty()).collect();
+                let (tables, terms): (Vec<_>, _) =
+                    (shifting.iter().map(|level| &level.shifts[..]).collect(), self.terms.len());
+                let mut starts = vec![0; len * tables.len()];
+                for (c, level) in shifting.iter().enumerate() {
+                    for (own, &index) in
+                        starts.chunks_exact_mut(tables.len()).zip(encoded.column(level.column))
+                    {
+                        own[c] = level.slots[index as u32 as usize] * terms as u32;
+                    }
+                }
+                gather_shifts(&tables, &starts, len, terms, shifts);
             }
             let (sums, trends) = (vectors_mut(simd, sums), vectors_mut(simd, trends));
             in_groups!(sums.len(), N, |at| {

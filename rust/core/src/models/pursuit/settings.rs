@@ -20,7 +20,7 @@ pub struct PursuitSettings {
     pub members: usize,
     /// The most steps of each member.
     pub max_steps: usize,
-    /// The fit stops after three steps in a row that lower its held-out error by less than this share.
+    /// The fit stops after two steps in a row that lower its held-out error by less than this share.
     pub tolerance: f64,
     /// What the fit minimises.
     pub loss: Loss,
@@ -37,7 +37,7 @@ impl Default for PursuitSettings {
             degree: 7,
             members: 8,
             max_steps: 100,
-            tolerance: 2e-3,
+            tolerance: 1e-2,
             loss: Loss::SquaredError,
             seed: 0,
             bounded: true,

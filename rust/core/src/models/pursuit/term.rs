@@ -83,17 +83,56 @@ pub fn evaluate_term<S: Simd, const N: usize>(
     TermValues { squashed, value, slope }
 }
 
-/// Fills `shifts` with one column per term: each row's sum of what `of_row(row, sums)` adds.
-#[inline(always)]
-pub fn gather_shifts(rows: usize, terms: usize, shifts: &mut Block, of_row: impl Fn(usize, &mut [f64])) {
-    shifts.reshape(rows, terms);
-    let ((storage, stride), mut sums) = (shifts.storage(), vec![0.0; terms]);
-    for row in 0..rows {
-        of_row(row, &mut sums);
-        for (column, sum) in storage.chunks_exact_mut(stride).zip(&mut sums) {
-            column[row] = std::mem::take(sum);
+/// Terms whose shifts are summed side by side, in registers.
+const SHIFT_GROUP: usize = 8;
+
+/// Runs `body` over `0..count` in groups of `N` terms, which are as long as possible.
+macro_rules! in_shift_groups {
+    ($count:expr, $size:ident, |$at:ident| $body:block) => {{
+        let whole = $count / SHIFT_GROUP * SHIFT_GROUP;
+        for $at in (0..whole).step_by(SHIFT_GROUP) {
+            const $size: usize = SHIFT_GROUP;
+            $body
         }
-    }
+        in_groups!($count - whole, $size, |at| {
+            let $at = whole + at;
+            $body
+        });
+    }};
+}
+
+/// Fills `shifts` with one column per term. For each row, `starts` holds one place in each table,
+/// and the shifts that begin at those places are added up.
+#[inline(always)]
+pub fn gather_shifts(tables: &[&[f64]], starts: &[u32], rows: usize, terms: usize, shifts: &mut Block) {
+    shifts.reshape(rows, terms);
+    let (storage, stride) = shifts.storage();
+    in_shift_groups!(terms, N, |at| {
+        let storage = &mut storage[at * stride..];
+        for (row, starts) in starts.chunks_exact(tables.len()).enumerate() {
+            let mut sums = [0.0; N];
+            for (table, &start) in tables.iter().zip(starts) {
+                add_into(&mut sums, &table[start as usize + at..][..N]);
+            }
+            (0..N).for_each(|i| storage[i * stride + row] = sums[i]);
+        }
+    });
+}
+
+/// The reverse: adds each row of `pulls`, which has one column per term, to `table` at that row's `starts`.
+#[inline(always)]
+pub fn scatter_pulls(table: &mut [f64], starts: &[u32], pulls: &mut Block) {
+    let (rows, terms) = (pulls.len(), pulls.width());
+    let (storage, stride) = pulls.storage();
+    in_shift_groups!(terms, N, |at| {
+        let (table, storage) = (&mut table[at..], &storage[at * stride..]);
+        for (row, starts) in starts.chunks_exact(starts.len() / rows).enumerate() {
+            let own: [f64; N] = std::array::from_fn(|i| storage[i * stride + row]);
+            for &start in starts {
+                add_into(&mut table[start as usize..][..N], &own);
+            }
+        }
+    });
 }
 
 #[inline(always)]

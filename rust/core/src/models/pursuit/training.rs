@@ -29,6 +29,9 @@ const WILDEST: (usize, f64) = (2, 0.002);
 /// Sites are what limits a fit where they leave less than this share of the observations.
 const MOSTLY_SITES: f64 = 0.8;
 
+/// Adding and subtracting this rounds a small number to a multiple of 2⁻²³.
+const GRID_OFFSET: f64 = (3u64 << 28) as f64;
+
 /// How a target becomes a number near 1. With a log link it is only divided by its mean.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct TargetScale {
@@ -286,6 +289,37 @@ impl Training {
         if possible > 0.0 { ((dot(&sums, &sums) - own) / possible).clamp(0.0, 1.0) } else { 0.0 }
     }
 
+    /// Runs `work` with no target pulled in.
+    pub fn with_given_targets<T>(&mut self, work: impl FnOnce(&Self) -> T) -> T {
+        let working: Vec<_> = self.blocks.iter().map(|block| block.rows.targets.clone()).collect();
+        for TrainingBlock { entries, rows, .. } in &mut self.blocks {
+            rows.targets
+                .iter_mut()
+                .zip(&self.entries[entries.clone()])
+                .for_each(|(target, entry)| *target = entry.target);
+        }
+        let result = work(self);
+        self.blocks.iter_mut().zip(working).for_each(|(block, working)| block.rows.targets = working);
+        result
+    }
+
+    /// Rounds every number that the members read. Their descent magnifies the smallest difference, so a
+    /// change of units would otherwise give another model.
+    pub fn coarsen(&mut self) {
+        let round_target = if self.loss.is_log() { coarse_factor } else { coarse };
+        for entry in &mut self.entries {
+            (entry.target, entry.weight) = (round_target(entry.target), coarse_factor(entry.weight));
+        }
+        for MemberRows { inputs, targets, weights, .. } in self.blocks.iter_mut().map(|block| &mut block.rows)
+        {
+            (0..inputs.width())
+                .for_each(|j| inputs.column_mut(j).iter_mut().for_each(|value| *value = coarse(*value)));
+            targets.iter_mut().for_each(|target| *target = round_target(*target));
+            weights.iter_mut().for_each(|weight| *weight = coarse_factor(*weight));
+        }
+        self.limit = coarse_factor(self.limit);
+    }
+
     /// Sets the last input of every entry.
     pub fn set_index(&mut self, values: &[f64]) {
         for block in &mut self.blocks {
@@ -294,4 +328,16 @@ impl Training {
                 .copy_from_slice(&values[block.entries.clone()]);
         }
     }
+}
+
+/// `value` on a grid of about a ten-millionth, or with the precision of float32 where that is coarser.
+pub fn coarse(value: f64) -> f64 {
+    let rounded = (value + GRID_OFFSET) - GRID_OFFSET;
+    if rounded.abs() > 1.0 { coarse_factor(rounded) } else { rounded }
+}
+
+/// `value` with the precision of float32, whatever its size.
+pub fn coarse_factor(value: f64) -> f64 {
+    const DROPPED_BITS: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
+    f64::from_bits((value.to_bits() + (1 << (DROPPED_BITS - 1))) >> DROPPED_BITS << DROPPED_BITS)
 }

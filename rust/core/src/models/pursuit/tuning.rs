@@ -59,6 +59,21 @@ pub struct Tuning {
     pub damping: f64,
     /// and what it is divided by after each step that went well.
     pub damping_decay: f64,
+    /// The damping rises or falls until a descent takes this share of the preconditioned steps.
+    pub wanted_scale: f64,
+    /// The share of its diagonal that is added to a curvature from few of the rows, to cover their noise.
+    pub relative_damping: f64,
+    /// Updates in each step of a close fit.
+    pub close_updates: usize,
+    /// The linear stage is compared with plain least squares below this many observations for each input.
+    pub rows_to_skip_least_squares: f64,
+    /// The share of the linear stage's penalty is lowered by this many of its standard errors.
+    pub linear_caution: f64,
+    /// The terms' share is lowered by this many more, over the square root of the number of observations.
+    pub small_caution: f64,
+    /// Where the best share of a single member is at least this, their mean deserves the whole, since it is
+    /// less noisy than any of them.
+    pub whole_share: f64,
     /// Its floor.
     pub least_damping: f64,
     /// Steps with the starting prior, before the evidence revises it.
@@ -132,13 +147,20 @@ pub static TUNING: LazyLock<Tuning> = LazyLock::new(|| {
         observations_per_parameter: get("observations_per_parameter", 3.0),
         embedded_levels: get("embedded_levels", 256.) as usize,
         rows_to_embed: get("rows_to_embed", 5.) as usize,
-        updates: get("updates", 8.) as usize,
+        updates: get("updates", 12.) as usize,
         negligible_gain: get("negligible_gain", 0.05),
         curvature_rows: get("curvature_rows", 1000.) as usize,
         rows_per_parameter: get("rows_per_parameter", 2.5),
         close_fit: get("close_fit", 1e-2),
         damping: get("damping", 10.0),
         damping_decay: get("damping_decay", 4.0),
+        wanted_scale: get("wanted_scale", 0.1),
+        relative_damping: get("relative_damping", 0.01),
+        close_updates: get("close_updates", 24.) as usize,
+        rows_to_skip_least_squares: get("rows_to_skip_least_squares", 50.0),
+        linear_caution: get("linear_caution", 1.0),
+        small_caution: get("small_caution", 10.0),
+        whole_share: get("whole_share", 0.6),
         least_damping: get("least_damping", 1e-8),
         steps_before_evidence: get("steps_before_evidence", 1.) as usize,
         start_strength: get("start_strength", 0.1),
@@ -156,8 +178,8 @@ pub static TUNING: LazyLock<Tuning> = LazyLock::new(|| {
         hidden_freedom: get("hidden_freedom", 1.5),
         trial_steps: get("trial_steps", 4.) as usize,
         clearly_better: get("clearly_better", 0.85),
-        patience: get("patience", 3.) as usize,
-        slack: get("slack", 0.01),
+        patience: get("patience", 2.) as usize,
+        slack: get("slack", 0.03),
         least_clip: get("least_clip", 3.5),
         clip_growth: get("clip_growth", 0.25),
         caution: get("caution", 1.0),

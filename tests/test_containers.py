@@ -6,6 +6,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from conftest import RAW_ESTIMATORS
 from eikg import EIKGPolynomialRegressor as Regressor
 from numpy.testing import assert_array_equal
 from oracle import sample
@@ -54,7 +55,9 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_bits(make, form):
-    assert_array_equal(make().fit(FORMS[form], y).predict(FORMS[form]), make().fit(X, y).predict(X))
+    # A model of raw tables reads a categorical column as levels, as it does one that is declared.
+    plain = make(categorical_features=[2]) if make in RAW_ESTIMATORS and form == "pandas mixed" else make()
+    assert_array_equal(make().fit(FORMS[form], y).predict(FORMS[form]), plain.fit(X, y).predict(X))
 
 
 @pytest.mark.parametrize(

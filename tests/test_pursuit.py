@@ -33,7 +33,7 @@ def test_rows_beyond_the_sample_count():
     clean, few = planted(5000, 2, noise=0), {"n_members": 2, "n_terms": 6}
     features, target = planted(300_000, 3, noise=2)
     assert rmse(Pursuit(**few).fit(features, target), *clean) < 0.6 * rmse(
-        Pursuit(**few).fit(features[:24_000], target[:24_000]), *clean
+        Pursuit(**few).fit(features[:32_000], target[:32_000]), *clean
     )
 
 
@@ -52,7 +52,7 @@ def test_gradient_matches_finite_differences_through_warps():
     )
     assert_allclose(model.predict_gradient(rows) @ steps, differences, rtol=1e-5, atol=1e-11)
     assert_allclose(
-        evaluate(model.formula(), [f"x{j}" for j in range(9)], rows), model.predict(rows), atol=1e-10
+        evaluate(model.formula(), [f"x{j}" for j in range(9)], rows, raw=True), model.predict(rows), atol=1e-10
     )
 
 
@@ -66,8 +66,9 @@ def test_seeds():
     assert not np.array_equal(first, fresh)
 
 
-def test_a_small_model_has_a_short_formula():
-    model = Pursuit(3, 4, 1).fit(X, y)
+@pytest.mark.parametrize("seed", range(4))
+def test_a_small_model_has_a_short_formula(seed):
+    model = Pursuit(3, 4, 1, random_state=seed).fit(X, y)
     assert (model.n_terms_, model.n_members_) == (3, 1)
     assert len(model.formula().splitlines()) < 60
     assert model.score(X, y) > 0.95
@@ -125,20 +126,32 @@ def test_pure_noise_is_not_learnt():
 
 
 @pytest.mark.parametrize("distance", [10, 1e6, 1e300])
-def test_far_rows_stay_near_the_training_range(distance):
-    assert np.abs(MODEL.predict(distance * X) - (y.max() + y.min()) / 2).max() <= 1.5 * np.ptp(y) + 1e-9
+def test_far_rows_stay_near_the_training_range_or_their_trend(distance):
+    code = MODEL.formula()
+    far, names = distance * X[:200], [f"x{j}" for j in range(8)]
+    trend = np.array(evaluate(code + "\ny = trend", names, far, raw=True))
+    slack = np.ptp(y) + 1e-9 * np.abs(trend)
+    assert np.all(MODEL.predict(far) <= np.maximum(y.max(), trend) + slack)
+    assert np.all(MODEL.predict(far) >= np.minimum(y.min(), trend) - slack)
     assert np.isfinite(MODEL.predict_gradient(distance * X)).all()
 
 
+def test_a_trend_continues_beyond_the_data():
+    model = Pursuit().fit(X, 3 * X[:, 0] + np.sin(4 * X[:, 1]) + 0.1 * y)
+    near, far = model.predict(np.outer([20, 120], np.eye(8)[0]))
+    assert (far - near) / 100 == pytest.approx(3, rel=0.2)
+
+
 def test_the_band_warns_and_has_no_slope():
-    features, target = planted(2000, 1, noise=2)
-    model, raw = (
-        Pursuit(3, n_members=1, extrapolation=choice).fit(features, np.sign(target))
-        for choice in ("bounded", "polynomial")
-    )
+    """A sum of squares is highest in corners that the rows of a ball never reach."""
+    rng = np.random.default_rng(0)
+    ball = rng.normal(size=(3000, 8))
+    ball *= rng.uniform(size=(3000, 1)) / np.linalg.norm(ball, axis=1, keepdims=True)
+    target = np.sum(ball**2, axis=1) + 0.15 * rng.normal(size=3000)
+    model, raw = (Pursuit(extrapolation=choice).fit(ball, target) for choice in ("bounded", "polynomial"))
     with pytest.warns(ExtrapolationWarning, match="bounded"):
-        moved = model.predict(5 * X) != raw.predict(5 * X)
-    assert_array_equal((model.predict_gradient(5 * X) == 0).all(axis=1), moved)
+        moved = model.predict(X) != raw.predict(X)
+    assert_array_equal((model.predict_gradient(X) == 0).all(axis=1), moved)
 
 
 def test_weights():
@@ -161,6 +174,7 @@ def test_weights():
         ("n_members", 2.0),
         ("max_iter", 0),
         ("tol", -1),
+        ("loss", "absolute_error"),
         ("random_state", "a"),
     ],
 )

@@ -2,8 +2,9 @@
 
 use eikg_core::bezier::{Bezier, BezierSettings, Space};
 use eikg_core::{
-    Cascade, CascadeSearch, Combinations, Folds, Model, Pursuit, PursuitSettings, Regressor, RegressorSearch,
-    Rows, Saved, Scoring, SearchSettings, Settings, Stack,
+    Cascade, CascadeSearch, ColumnKind, Combinations, Dictionary, Folds, Loss, Model, Pursuit,
+    PursuitSettings, Regressor, RegressorSearch, Rows, Saved, Scoring, SearchSettings, Settings, Stack,
+    Table,
 };
 use ndarray::{Array1, Array2, Axis};
 
@@ -69,6 +70,42 @@ fn fitted_models_agree_near_and_far_from_their_data() {
                 assert_agree(&model, &(&x * 1e200));
             }
         }
+    }
+}
+
+#[test]
+fn raw_tables_and_log_links_agree() {
+    let texts = ["oak", "elm", "ash", "never seen"];
+    let raw = |x: &Array2<f64>, work: &mut dyn FnMut(Table)| {
+        let levels = Dictionary::new(texts.map(String::from).to_vec(), false);
+        let kinds = [ColumnKind::Number, ColumnKind::Levels(levels), ColumnKind::Number];
+        work(Table::from(x.view()).with_kinds(kinds.into()).unwrap());
+    };
+    // The first column has gaps and a code for them. Only the new rows have the last level, and other gaps.
+    let cell = |(i, j): (usize, usize)| match (j, i % 11) {
+        (0, 0) => f64::NAN,
+        (0, 1) => -999.0,
+        (_, 2) if i >= 300 => f64::NAN,
+        (1, _) => (i % if i < 300 { 3 } else { 4 }) as f64,
+        _ => ((i * i * (j + 1)) as f64).sin(),
+    };
+    let (x, new) = (Array2::from_shape_fn((300, 3), cell), Array2::from_shape_fn((400, 3), cell));
+    let y =
+        Array1::from_shape_fn(300, |i| (x[[i, 1]] * x[[i, 2]]).exp() + x[[i, 0]].clamp(-1.0, 1.0).max(0.0));
+    for loss in [Loss::SquaredError, Loss::Poisson, Loss::Gamma] {
+        raw(&x, &mut |table| {
+            let settings = PursuitSettings { terms: Some(3), loss, ..Default::default() };
+            let model =
+                Model::Pursuit(Pursuit::fit(&Rows::new(table, y.view()).unwrap(), &settings).unwrap());
+            let expression = model.expression().unwrap();
+            raw(&new, &mut |table| {
+                for (row, tuned) in new.rows().into_iter().zip(model.predictor().predict(&table).unwrap()) {
+                    let level = (row[1] >= 0.0).then(|| texts[row[1] as usize]);
+                    let plain = expression.evaluate_raw(&row.to_vec(), &[None, level, None])[0];
+                    assert!((tuned - plain).abs() <= 1e-9 * (1.0 + plain.abs()), "{loss:?} at {row}");
+                }
+            });
+        });
     }
 }
 

@@ -188,7 +188,7 @@ impl<'a> Counter<'a> {
                 (!counts.is_empty())
                     .then_some(Content::Levels { is_declared: dictionary.is_declared, counts })
             }
-            kind => (!self.lowest.0.is_empty()).then(|| Content::Numbers {
+            kind => (!self.lowest.0.is_empty()).then_some(Content::Numbers {
                 is_time: matches!(kind, ColumnKind::Time),
                 lowest: self.lowest,
                 highest: self.highest,

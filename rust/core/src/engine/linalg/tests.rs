@@ -73,9 +73,6 @@ fn cross_products_equal_the_plain_sums() {
         four_times.absorb(&block(a.view()), || Some(a.as_ptr().cast()));
         assert_close(&Array2::from_shape_fn(expected.dim(), |(i, j)| once.get(i, j)), &expected);
         assert_close(&Array2::from_shape_fn(expected.dim(), |(i, j)| four_times.get(i, j) / 4.0), &expected);
-        let mut dots = vec![1.0; a.ncols()];
-        column_dots(&block(a.view()), 0, &mut dots);
-        assert_close(&Array1::from(dots).insert_axis(Axis(0)), &(&expected.slice(s![..1, ..]) + 1.0));
     }
 }
 

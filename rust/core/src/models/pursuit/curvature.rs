@@ -5,7 +5,6 @@
 use super::loss::Loss;
 use super::network::{Activations, MemberRows, Network, Shape};
 use super::term::add_into;
-use super::tuning::TUNING;
 use crate::engine::linalg::{CrossProducts, Factor};
 use crate::engine::rows::{BLOCK_ROWS, Block};
 use crate::engine::runtime;
@@ -101,13 +100,15 @@ impl Packer {
 }
 
 impl Curvature {
-    /// Over `blocks`, of which only the first `sampled` give the dense part.
+    /// Over `blocks`, of which only the first `sampled` give the dense part. To cover their noise, up to
+    /// `relative_damping` of the diagonal is added.
     pub fn new(
         network: &Network,
         blocks: &[&MemberRows],
         sampled: usize,
         loss: Loss,
         in_single: bool,
+        relative_damping: f64,
     ) -> Self {
         let (shape, side) = (network.shape, network.shape.terms + 1);
         let level = |&[count, embedded]: &[usize; 2]| LevelCurvature {
@@ -168,10 +169,8 @@ impl Curvature {
         let (total, share) = (weights[0] + weights[1], ROUNDING_SHARE[usize::from(!in_single)]);
         let growth = if weights[0] > 0.0 { total / weights[0] } else { 1.0 };
         curvature.dense = curvature.dense.times(growth);
-        (0..shape.dense_size()).for_each(|place| {
-            curvature.dense.row_mut(place)[0] *=
-                1.0 + share + TUNING.relative_damping * (1.0 - 1.0 / growth) * f64::from(u8::from(in_single))
-        });
+        let doubt = relative_damping * (1.0 - 1.0 / growth);
+        (0..shape.dense_size()).for_each(|place| curvature.dense.row_mut(place)[0] *= 1.0 + share + doubt);
         if total > 0.0 {
             curvature.add_unseen_spread(shape, |j| {
                 (squares[0][j] + squares[1][j] - growth * squares[0][j]).max(0.0) / total

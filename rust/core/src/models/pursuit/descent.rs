@@ -110,7 +110,9 @@ impl Descent {
         }
         // The lowest point of the parabola through both values with the known slope.
         let gain = self.expected_gain();
-        self.length *= (gain / (rise + 2.0 * gain)).max(BACKTRACKING[0]).min(BACKTRACKING[1]);
+        let share = gain / (rise + 2.0 * gain);
+        self.length *=
+            if share.is_nan() { BACKTRACKING[0] } else { share.clamp(BACKTRACKING[0], BACKTRACKING[1]) };
         self.refusals += 1;
     }
 }

@@ -125,19 +125,6 @@ impl Ensemble {
             step_all(&mut members, training)?;
             let held_out = held_out_sums(&members, training);
             let error = training.error(&held_out, limit);
-            if std::env::var("TRACE").is_ok() {
-                //DEV
-                eprintln!(
-                    "{} {error:.5} noise {:.5} scale {:.2} limit {:.1} obs {:.0} size {} {}",
-                    self.steps,
-                    members[0].noise,
-                    members[0].scale,
-                    training.limit,
-                    training.observations(),
-                    members[0].shape.dense_size(),
-                    members[0].shape.size()
-                ); //DEV
-            } //DEV
             stalls = if error > (1.0 - tolerance) * best && tolerance > 0.0 { stalls + 1 } else { 0 };
             best = best.min(error);
             training.revise(&held_out);
@@ -148,5 +135,21 @@ impl Ensemble {
             runtime::advance(1.0);
         }
         Ok(())
+    }
+
+    /// Moves each member that is stuck far behind the best one to where that one is, and says whether any
+    /// was. An average of many members hides such a one, but an average of few does not.
+    pub fn rescue_stuck(&mut self) -> bool {
+        let best = self.members.iter().min_by(|a, b| a.noise.total_cmp(&b.noise)).expect("a member").clone();
+        let is_stuck = |member: &&mut Member| {
+            TUNING.stuck * member.noise > best.noise && self.averaged < TUNING.least_folds
+        };
+        let mut has_moved = false;
+        for member in self.members.iter_mut().filter(is_stuck) {
+            let fold = member.fold;
+            (*member, has_moved) = (best.clone(), true);
+            member.fold = fold;
+        }
+        has_moved
     }
 }

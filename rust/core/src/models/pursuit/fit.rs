@@ -9,7 +9,7 @@ use super::loss::Loss;
 use super::measure::{Measurements, measure};
 use super::member::held_out_sums;
 use super::model::Pursuit;
-use super::polish::{RowRule, polish};
+use super::polish::{RowRule, part_count, polish};
 use super::predictor::PursuitPredictor;
 use super::refit::{incomplete, refit};
 use super::settings::PursuitSettings;
@@ -82,14 +82,21 @@ impl Pursuit {
         if has_room && training.folds > 1 && training.observations() >= TUNING.least_observations {
             let mut ensemble = Ensemble::start(&mut training, &mut inputs, &linear, settings)?;
             ensemble.descend(&mut training, settings.max_steps - polishing_steps, settings.tolerance)?;
+            // On few rows the others would keep too much of what the best one learnt from their held-out rows.
+            if training.observations() >= TUNING.rows_to_rescue * ensemble.members[0].shape.size() as f64
+                && ensemble.rescue_stuck()
+            {
+                ensemble.descend(&mut training, settings.max_steps - polishing_steps, settings.tolerance)?;
+            }
             if polishing_steps > 0 && !training.is_limited_by_sites() {
+                let parts = part_count(statistics.rows, &ensemble.members[..ensemble.averaged]);
                 polish(
                     driver,
                     &mut ensemble.members,
                     &inputs,
                     &levels,
                     (&sample, &mut training),
-                    polishing_steps,
+                    (polishing_steps, parts),
                 )?;
                 ensemble.held_out = held_out_sums(&ensemble.members, &training);
                 ensemble.steps += polishing_steps;
@@ -110,10 +117,6 @@ impl Pursuit {
             members = ensemble.members;
             members.truncate(if share > 0.0 || settings.terms.is_some() { ensemble.averaged } else { 0 });
         }
-        if std::env::var("TRACE").is_ok() {
-            //DEV
-            eprintln!("share {share} linear {}", training.error(&linear.held_out, training.limit)); //DEV
-        } //DEV
 
         let mut predictor =
             PursuitPredictor::blend(inputs, &levels, &training, &linear.on_all_rows, &members, share);

@@ -45,7 +45,7 @@ pub struct Member {
     pub prior: Prior,
     /// The fold that it does not train on.
     pub fold: Option<usize>,
-    damping: f64,
+    pub damping: f64,
     /// The descent's scale at the end of the last step.
     pub scale: f64,
     /// The variance of one observation, as its training errors estimate it.
@@ -201,7 +201,8 @@ impl Member {
         let turn = self.steps * sampled % blocks.len();
         blocks.rotate_left(turn);
         let in_single = self.noise > TUNING.close_fit && size * size * rows > WORTH_SINGLE_PRECISION;
-        Curvature::new(&self.network(), &blocks, sampled, training.loss, in_single)
+        let relative_damping = if in_single && rows_factor == 1 { TUNING.relative_damping } else { 0.0 };
+        Curvature::new(&self.network(), &blocks, sampled, training.loss, in_single, relative_damping)
     }
 
     /// The factor of `curvature` with these penalties, and as much damping as that takes.

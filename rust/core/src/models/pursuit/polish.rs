@@ -12,8 +12,9 @@ use super::loss::Loss;
 use super::member::{Member, penalised};
 use super::network::{Activations, LossSums, MemberRows, Network, Shape};
 use super::training::{TargetScale, Training, TrainingBlock};
+use super::tuning::TUNING;
 use crate::engine::pass::{Driver, Pass};
-use crate::engine::rows::{Chunk, Folds};
+use crate::engine::rows::{Chunk, Folds, scramble};
 use crate::engine::runtime;
 use crate::errors::{DataError, Error, MemoryRequest, Result};
 use crate::inputs::{Encoder, RawBlock, Sample, SampledRow, for_each_block};
@@ -23,13 +24,17 @@ const POLISHING_ROWS_FACTOR: usize = 8;
 /// The mean square of an input in a row that is unlike every sampled one.
 const UNSEEN_SPREAD: f64 = 16.0;
 
-/// Each member's loss and its gradient, over all rows.
+/// Where the members share out the rows, runs of this many go to one part.
+const RUN_ROWS: usize = 2048;
+
+/// Each member's loss and its gradient, over its part of the rows.
 #[derive(Serialize, Deserialize)]
 pub struct GradientPass {
     inputs: InputMap,
     levels: Vec<LevelSlots>,
     rule: RowRule,
     limit: f64,
+    parts: usize,
     members: Vec<(Shape, Vec<f64>)>,
 }
 
@@ -73,12 +78,14 @@ impl Pass for GradientPass {
     }
 
     fn row_cost(&self) -> usize {
-        self.members.iter().map(|(shape, _)| shape.row_cost()).sum()
+        self.members.iter().map(|(shape, _)| shape.row_cost()).sum::<usize>() / self.parts
     }
 
     fn run(&self, jobs: Range<usize>, chunk: &Chunk) -> Result<Vec<Option<LossSums>>> {
-        let networks: Vec<_> =
-            self.members[jobs].iter().map(|(shape, parameters)| Network::new(shape, parameters)).collect();
+        let networks: Vec<_> = self.members[jobs.clone()]
+            .iter()
+            .map(|(shape, parameters)| Network::new(shape, parameters))
+            .collect();
         let mut sums: Vec<_> = networks.iter().map(|network| LossSums::zeros(network.shape.size())).collect();
         let (encoder, mut rows, mut work) = (
             Encoder::new(&self.inputs.encoding, &chunk.rows.x)?,
@@ -89,10 +96,23 @@ impl Pass for GradientPass {
             encoder.encode(&mut block.x, |_, _, _| ());
             self.inputs.apply(&block.x, &mut rows.inputs);
             rows.slots = self.levels.iter().map(|level| level.of_rows(&block.x)).collect();
-            (rows.targets, rows.weights) = self.rule.apply(block);
-            networks.iter().zip(&mut sums).for_each(|(network, sums)| {
-                network.add_loss(&rows, self.rule.loss, self.limit, &mut work, sums)
-            });
+            let weights;
+            (rows.targets, weights) = self.rule.apply(block);
+            let first = chunk.rows.offset + block.start;
+            // A block is shorter than a run, so it meets two at most.
+            let cut = (RUN_ROWS - first % RUN_ROWS).min(weights.len());
+            let owners =
+                [first, first + cut].map(|row| scramble((row / RUN_ROWS) as u64) as usize % self.parts);
+            for ((member, network), sums) in jobs.clone().zip(&networks).zip(&mut sums) {
+                rows.weights.clear();
+                for (owner, weights) in owners.iter().zip([&weights[..cut], &weights[cut..]]) {
+                    let factor = if *owner == member % self.parts { self.parts as f64 } else { 0.0 };
+                    rows.weights.extend(weights.iter().map(|weight| factor * weight));
+                }
+                if rows.weights.iter().any(|&weight| weight > 0.0) {
+                    network.add_loss(&rows, self.rule.loss, self.limit, &mut work, sums);
+                }
+            }
             Ok(())
         })?;
         Ok(sums.into_iter().map(Some).collect())
@@ -103,6 +123,14 @@ impl Pass for GradientPass {
     }
 }
 
+/// The number of parts into which the members share out the rows. Their mean still learns from every row.
+pub fn part_count(rows: usize, averaged: &[Member]) -> usize {
+    let least_rows = TUNING.rows_per_part.max(TUNING.part_rows_per_parameter * averaged[0].shape.size());
+    (1..=averaged.len().min(rows / least_rows))
+        .rfind(|&parts| averaged.len().is_multiple_of(parts))
+        .unwrap_or(1)
+}
+
 /// Takes the members down on all rows but the sampled ones that each holds out, in `steps` passes and one
 /// more. The curvature on the sample steers.
 pub fn polish(
@@ -111,7 +139,7 @@ pub fn polish(
     inputs: &InputMap,
     levels: &[LevelSlots],
     (sample, training): (&Sample, &mut Training),
-    steps: usize,
+    (steps, parts): (usize, usize),
 ) -> Result<()> {
     // The observations in the table, over those in the sample. Dividing the penalties by this is the same
     // as multiplying the loss.
@@ -131,6 +159,7 @@ pub fn polish(
             (member.curvature(training, POLISHING_ROWS_FACTOR), 1.0 / training.observations());
         curvature.add_unseen_spread(&member.shape, |_| UNSEEN_SPREAD * unseen);
         let dense = member.shape.dense_size();
+        member.damping = TUNING.polishing_damping * member.noise;
         member.factorise(
             &curvature,
             &penalties
@@ -157,8 +186,14 @@ pub fn polish(
     }
     let evaluate = |positions: Vec<Vec<f64>>| {
         let shaped = members.iter().map(|member| member.shape.clone()).zip(positions).collect();
-        let pass =
-            GradientPass { inputs: inputs.clone(), levels: levels.to_vec(), rule, limit, members: shaped };
+        let pass = GradientPass {
+            inputs: inputs.clone(),
+            levels: levels.to_vec(),
+            rule,
+            limit,
+            parts,
+            members: shaped,
+        };
         let totals = driver
             .run(&Folds::WHOLE, &pass)?
             .into_iter()
@@ -167,7 +202,10 @@ pub fn polish(
         let point = |(i, (total, (shape, position))): (usize, (LossSums, (Shape, Vec<f64>)))| {
             let (network, mut held_out, mut work) =
                 (Network::new(&shape, &position), LossSums::zeros(position.len()), Activations::default());
-            for block in training.blocks.iter().filter(|block| Some(block.fold) == members[i].fold) {
+            // A part has so many rows for each parameter that it cannot flatter the held-out ones.
+            for block in
+                training.blocks.iter().filter(|block| parts == 1 && Some(block.fold) == members[i].fold)
+            {
                 network.add_loss(&block.rows, rule.loss, limit, &mut work, &mut held_out);
             }
             penalised(position, total.plus(-1.0, &held_out), &penalties[i])
@@ -175,10 +213,10 @@ pub fn polish(
         Ok::<Vec<_>, Error>(totals.into_iter().zip(pass.members).enumerate().map(point).collect())
     };
     let starts = evaluate(members.iter().map(|member| member.parameters.clone()).collect())?;
-    let start = |((start, factor), member): ((Point, &Preconditioner), &Member)| {
-        Descent::new(start, member.scale, |pull| factor.solve(pull))
+    let start = |(start, factor): (Point, &Preconditioner)| {
+        Descent::new(start, TUNING.polishing_scale, |pull| factor.solve(pull))
     };
-    let mut descents: Vec<_> = starts.into_iter().zip(&factors).zip(members.iter()).map(start).collect();
+    let mut descents: Vec<_> = starts.into_iter().zip(&factors).map(start).collect();
     for _ in 0..steps {
         let trials = evaluate(descents.iter().map(Descent::propose).collect())?;
         descents

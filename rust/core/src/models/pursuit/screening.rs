@@ -4,6 +4,9 @@ use super::term::add_into;
 use super::training::{Training, TrainingBlock};
 use crate::engine::runtime;
 
+/// A column varies in one fold alone if that fold has this share of its spread.
+const LOCAL_SHARE: f64 = 0.7;
+
 /// The weighted sums behind one correlation: of 1, a, b, a², b² and ab.
 type PairSums = [f64; 6];
 
@@ -46,11 +49,17 @@ impl Relevance {
     /// The positions of the `count` most relevant inputs, judged without the rows of `fold`.
     pub fn strongest(&self, count: usize, fold: Option<usize>) -> Vec<usize> {
         let score = |by_fold: &Vec<[PairSums; 4]>| {
-            let mut total = [PairSums::default(); 4];
+            let (mut total, mut spreads) = ([PairSums::default(); 4], Vec::new());
             for (_, sums) in by_fold.iter().enumerate().filter(|(other, _)| Some(*other) != fold) {
                 add_into(total.as_flattened_mut(), sums.as_flattened());
+                let [weight, a, _, aa, ..] = sums[0];
+                spreads.push(if weight > 0.0 { aa - a * a / weight } else { 0.0 });
             }
-            total.map(squared_correlation).iter().sum::<f64>()
+            // The held-out index knows nothing of a column that varies in one fold alone. A member would
+            // learn its effect, and the index of all rows would then count it a second time.
+            let is_local = spreads.len() > 1
+                && spreads.iter().any(|&spread| spread > LOCAL_SHARE * spreads.iter().sum::<f64>());
+            if is_local { -1.0 } else { total.map(squared_correlation).iter().sum::<f64>() }
         };
         let mut ranked: Vec<_> = self.0.iter().map(score).enumerate().collect();
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));

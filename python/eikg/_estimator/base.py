@@ -311,14 +311,16 @@ class IntervalEstimator(PassEstimator):
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
         """Lower and upper ends, of shape (n, 2), meant to hold `coverage` of new targets.
 
-        They come from held-out errors, and have one width for all rows. They assume that new rows are
-        like the training rows.
+        They come from held-out errors, and their width follows each row's noise. They assume that new rows
+        are like the training rows.
         """
         fitted = self._require_fit()
-        margins = fitted.model.margins(check.non_negative("coverage", coverage))
+        coverage = check.non_negative("coverage", coverage)
+        fitted.model.check_coverage(coverage)
         if is_lazy(X):
             return self._lazily("predict_interval", X, 2, coverage)
-        return in_result_type(np.add.outer(margins, self._predict(fitted, X)).T, fitted)
+        ends = self._predict(fitted, X, partial(_core.Model.intervals, coverage=coverage))
+        return in_result_type(ends.reshape(-1, 2), fitted)
 
 
 class SearchEstimator(GroupsForSplitter, IntervalEstimator):

@@ -149,10 +149,13 @@ impl Model {
         self.0.expression().and_then(|expression| expression.to_python(&inputs)).map_err(exception)
     }
 
-    fn margins(&self, coverage: f64) -> PyResult<[f64; 2]> {
-        let residuals =
-            self.0.residuals().ok_or_else(|| PyValueError::new_err("this model has no held-out errors"))?;
-        residuals.margins(coverage).map_err(exception)
+    /// Raises what `intervals` would for this coverage.
+    fn check_coverage(&self, py: Python<'_>, coverage: f64) -> PyResult<()> {
+        py.detach(|| self.0.margins(coverage).map(drop)).map_err(exception)
+    }
+
+    fn intervals(&self, x: Features<'_>, context: Context, coverage: f64) -> PyResult<Prediction> {
+        per_row(x, 2, context, |x, out| self.0.intervals_into(x, coverage, out))
     }
 
     fn attributes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {

@@ -61,4 +61,6 @@ pub use models::pursuit::{Loss, Pursuit, PursuitSettings};
 pub use models::regressor::{MAX_DEGREE, Regressor, Report, Settings, Spectrum};
 pub use models::search::{RegressorSearch, SearchSettings};
 pub use remote::{Accumulator, Remote};
-pub use validation::{Errors, PooledErrors, R2Summary, Residuals, Scores, Scoring, Split, SplitCollector};
+pub use validation::{
+    Errors, Intervals, Margins, PooledErrors, R2Summary, Residuals, Scores, Scoring, Split, SplitCollector,
+};

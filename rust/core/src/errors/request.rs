@@ -80,6 +80,8 @@ pub enum FoldError {
 pub enum Unsupported {
     #[error("This model has no single latent.")]
     NoSingleLatent,
+    #[error("This model has no held-out errors, so it has no intervals.")]
+    NoIntervals,
     #[error("No held-out row was sampled, so there is no interval. Test more rows.")]
     NoHeldOutRows,
 }

@@ -5,8 +5,16 @@ use super::{v1, v2};
 /// A model's width, predictor, intervals and evidence.
 type Parts = (usize, v2::Model, Option<v1::Residuals>, v2::Evidence);
 
+/// Version 1 had one width for all rows, and no tails.
 fn intervals(residuals: v1::Residuals) -> v2::Intervals {
-    v2::Intervals { quantiles: residuals.quantiles }
+    v2::Intervals {
+        quantiles: residuals.quantiles,
+        observations: 0.0,
+        tail: 0.0,
+        factors: Vec::new(),
+        limits: [1.0; 2],
+        stops_at_zero: false,
+    }
 }
 
 fn regressor(model: v1::Regressor, search: Option<(v1::Scores, v1::Residuals)>) -> Parts {

@@ -6,7 +6,7 @@ use crate::models::bezier::{Domain, TargetBand};
 use crate::models::networks::Candidate;
 use crate::models::pursuit::{LevelEffects, Term, Warp};
 use crate::models::regressor::{Curve, Latent, Regressor, RegressorPredictor, Report, Spectrum};
-use crate::validation::{Residuals, Scores, Scoring};
+use crate::validation::{Intervals, Noise, NoiseFactor, Residuals, Scores, Scoring};
 
 /// Conversions between a stored struct and a live one whose fields have the same names and types.
 macro_rules! same_fields {
@@ -27,6 +27,7 @@ macro_rules! same_fields {
 
 same_fields!(v1::Latent, Latent: offset, terms);
 same_fields!(v1::Domain, Domain: bounds, in_simplex);
+same_fields!(v2::NoiseFactor, NoiseFactor: column, knots, values);
 same_fields!(v1::Warp, Warp: column, centre, slope, bend);
 same_fields!(v2::Band, TargetBand: limits, intercept, slopes);
 same_fields!(v2::Term, Term: inputs, weights, bias, coefficients);
@@ -121,14 +122,20 @@ impl From<&Candidate> for v1::Candidate {
 }
 
 impl From<v2::Intervals> for Residuals {
-    fn from(intervals: v2::Intervals) -> Self {
-        Self::from_quantiles(intervals.quantiles)
+    fn from(
+        v2::Intervals { quantiles, observations, tail, factors, limits, stops_at_zero }: v2::Intervals,
+    ) -> Self {
+        let noise = Noise { factors: each(factors), limits };
+        Intervals { quantiles, observations, tail, noise, stops_at_zero }.into()
     }
 }
 
 impl From<&Residuals> for v2::Intervals {
     fn from(residuals: &Residuals) -> Self {
-        Self { quantiles: residuals.quantiles().to_vec() }
+        let Intervals { ref quantiles, observations, tail, ref noise, stops_at_zero } =
+            *residuals.intervals();
+        let (factors, limits) = (each(&noise.factors), noise.limits);
+        Self { quantiles: quantiles.clone(), observations, tail, factors, limits, stops_at_zero }
     }
 }
 

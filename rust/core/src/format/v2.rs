@@ -41,6 +41,18 @@ pub struct Predictor {
 #[derive(Serialize, Deserialize)]
 pub struct Intervals {
     pub quantiles: Vec<f64>,
+    pub observations: f64,
+    pub tail: f64,
+    pub factors: Vec<NoiseFactor>,
+    pub limits: [f64; 2],
+    pub stops_at_zero: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct NoiseFactor {
+    pub column: Option<usize>,
+    pub knots: Vec<f64>,
+    pub values: Vec<f64>,
 }
 
 #[derive(Serialize, Deserialize)]

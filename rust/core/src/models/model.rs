@@ -1,6 +1,6 @@
 //! Any fitted model, as one value.
 
-use crate::engine::predict::Predict;
+use crate::engine::predict::{Notes, Output, Predict};
 use crate::engine::rows::Table;
 use crate::errors::{Error, Result, Unsupported};
 use crate::expression::{Expression, Lower};
@@ -8,9 +8,9 @@ use crate::inputs::Encoding;
 use crate::models::bezier::Bezier;
 use crate::models::networks::{Cascade, CascadeSearch, Stack};
 use crate::models::pursuit::Pursuit;
-use crate::models::regressor::{Forward, Regressor, run_forward};
+use crate::models::regressor::{Forward, Regressor, forward_intervals, run_forward};
 use crate::models::search::RegressorSearch;
-use crate::validation::{Residuals, Scores};
+use crate::validation::{Margins, Residuals, Scores};
 
 /// A fitted model of any kind.
 #[derive(Debug, Clone)]
@@ -66,6 +66,20 @@ impl Model {
             Self::RegressorSearch(search) => Some(&search.residuals),
             Self::CascadeSearch(search) => Some(&search.residuals),
             Self::Stack(stack) => Some(&stack.second_level.residuals),
+        }
+    }
+
+    /// The intervals that are meant to hold `coverage` of new rows.
+    pub fn margins(&self, coverage: f64) -> Result<Margins<'_>> {
+        self.residuals().ok_or(Unsupported::NoIntervals)?.intervals().at(coverage)
+    }
+
+    /// Writes the lower and the upper end of each row's interval, row by row.
+    pub fn intervals_into(&self, x: &Table, coverage: f64, out: Output) -> Result<Notes> {
+        let margins = &self.margins(coverage)?;
+        match self {
+            Self::Pursuit(pursuit) => pursuit.intervals_into(margins, x, out),
+            _ => forward_intervals(self.with_one_latent()?, margins, x, out),
         }
     }
 

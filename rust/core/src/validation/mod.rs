@@ -2,16 +2,23 @@
 
 mod intervals;
 mod mean_errors;
+mod noise;
+mod noise_fit;
 mod r2;
+mod residuals;
 mod scorer;
 mod scores;
 mod sites;
 mod splits;
 
-pub use intervals::Residuals;
-pub(crate) use intervals::SAMPLED_ROWS;
+pub(crate) use intervals::TargetSign;
+pub use intervals::{Intervals, Margins};
 pub use mean_errors::{Errors, PooledErrors};
+pub(crate) use noise::{Noise, NoiseFactor};
+pub(crate) use noise_fit::{HeldOutRow, NoiseInput};
 pub use r2::R2Summary;
+pub use residuals::Residuals;
+pub(crate) use residuals::{SAMPLED_ROWS, SampledPart};
 pub(crate) use scorer::FoldScorer;
 pub use scores::{Scores, Scoring};
 pub use sites::find_sites;

@@ -4,6 +4,7 @@ use super::cascade::{Cascade, MAX_LAYERS};
 use super::layer_pass::summarise_splits;
 use crate::engine::checked::check_count;
 use crate::engine::pass::Driver;
+use crate::engine::predict::Predict;
 use crate::engine::runtime;
 use crate::engine::summary::FoldSummaries;
 use crate::errors::Result;
@@ -59,7 +60,7 @@ impl CascadeSearch {
             if evidence.len() == layers {
                 let models = vec![HeldOutModel::new(&fits, degree)?];
                 let (mut residuals, _) =
-                    HeldOutPass::run_on(driver, search.folds, models, scorer.count, false)?;
+                    HeldOutPass::run_on(driver, search.folds, models, scorer.count, false, true)?;
                 return Ok(Self { cascade, scores: evidence, residuals: residuals.remove(0) });
             }
             let inputs =
@@ -71,6 +72,7 @@ impl CascadeSearch {
 
     pub(crate) fn is_consistent(&self) -> bool {
         self.cascade.is_consistent()
+            && self.residuals.is_consistent(self.cascade.width())
             && self.scores.len() == self.cascade.reports.len()
             && self.scores.iter().zip(self.cascade.degrees()).all(|(scores, degree)| scores.selects(degree))
     }

@@ -69,7 +69,7 @@ impl<D: Driver> Driver for HeldOutColumns<'_, D> {
 /// The search on out-of-fold values that are rebuilt in every pass.
 pub fn on_rebuilt(driver: &impl Driver, models: &[HeldOutModel], search: &Search) -> Result<RegressorSearch> {
     ensure!(search.folds.is_partition(), FoldError::NotAPartition);
-    Ok(RegressorSearch::fit_to(&HeldOutColumns { driver, models }, search)?.0)
+    Ok(RegressorSearch::fit_to(&HeldOutColumns { driver, models }, search, false)?.0)
 }
 
 /// The search on stored out-of-fold values. Rows that were never tested have none, and drop out.
@@ -82,11 +82,11 @@ pub fn on_stored(
         ArrayView2::from_shape((rows.count(), held_out.len() / rows.count()), held_out).expect("whole rows");
     let rows = Rows { x: x.into(), check_idle_rows: false, ..rows.clone() };
     if search.folds.is_partition() {
-        return RegressorSearch::fit_to(&rows, search);
+        return RegressorSearch::fit_to(&rows, search, false);
     }
     let weights: Vec<_> =
         (0..rows.count()).map(|row| if x[[row, 0]].is_nan() { 0.0 } else { rows.weight(row) }).collect();
     let folds = &search.folds.training_on_any(|row| weights[row] > 0.0);
     ensure!(folds.count() > 0, FoldError::NoSecondLevelRows);
-    RegressorSearch::fit_to(&rows.weighted(&weights[..])?, &Search { folds, ..*search })
+    RegressorSearch::fit_to(&rows.weighted(&weights[..])?, &Search { folds, ..*search }, false)
 }

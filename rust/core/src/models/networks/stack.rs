@@ -98,7 +98,7 @@ impl Stack {
             ranking[..scores.len()].iter().map(|candidate| candidate.combination.clone()).collect();
         let on_all_rows = candidates.fit(driver, &kept, &[None])?;
         let (selected, first_level) =
-            RegressorSearch::finish(driver, search, &scorer, models.clone(), on_all_rows, scores)?;
+            RegressorSearch::finish(driver, search, &scorer, models.clone(), on_all_rows, scores, false)?;
         let (second_level, values) = match driver.in_memory().zip(first_level.as_ref()) {
             Some((rows, stored)) => on_stored(rows, stored, search)?,
             None => (on_rebuilt(driver, &models, search)?, None),
@@ -131,6 +131,7 @@ impl Stack {
             search.is_consistent() && search.regressor.width() == candidate.combination.len()
         };
         self.second_level.is_consistent()
+ && self.second_level.residuals.is_consistent(0)
             && self.second_level.regressor.width() == self.selected.len()
             && self.selected.len() <= self.ranking.len()
             && self.predictor.members.iter().zip(&self.ranking).all(|(member, candidate)| member.0 == candidate.combination)

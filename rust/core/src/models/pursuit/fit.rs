@@ -12,8 +12,9 @@ use super::polish::{RowRule, polish};
 use super::predictor::PursuitPredictor;
 use super::refit::{incomplete, refit};
 use super::settings::PursuitSettings;
-use super::training::{Entry, Training};
+use super::training::Training;
 use super::tuning::TUNING;
+use super::uncertainty::calibrate;
 use crate::engine::checked::Checked;
 use crate::engine::pass::Driver;
 use crate::engine::runtime;
@@ -21,7 +22,6 @@ use crate::engine::summary::{ColumnStats, require_one_target};
 use crate::errors::{MemoryRequest, Result};
 use crate::inputs::{Encoding, Sample, TableStatistics};
 use crate::models::band::{BAND_MARGIN, Closeness, band};
-use crate::validation::Residuals;
 
 /// The steps that a fit usually takes, against which its progress is measured.
 const USUAL_STEPS: usize = 25;
@@ -112,10 +112,7 @@ impl Pursuit {
         predictor.band = sum_band(statistics.target_ranges[0], closeness.max(1.0), settings.loss)
             .filter(|_| settings.bounded);
         let Measurements { importances, doubts, reaches } = measure(&mut predictor, &sample, &training);
-        let unit = if training.scale.slope > 0.0 { 1.0 / training.scale.slope } else { 0.0 };
-        let error =
-            |(entry, &sum): (&Entry, &f64)| [unit * (entry.target - settings.loss.mean(sum)), entry.weight];
-        let residuals = Residuals::from_sample(training.entries.iter().zip(&held_out).map(error).collect());
+        let residuals = calibrate(&predictor.inputs.encoding, &sample, &training, &held_out);
         runtime::advance(1.0);
         Ok(Self {
             predictor,

@@ -22,6 +22,7 @@ mod settings;
 mod term;
 mod training;
 mod tuning;
+mod uncertainty;
 mod warp;
 
 pub use input_map::InputMap;

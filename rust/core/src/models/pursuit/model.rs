@@ -2,10 +2,11 @@
 
 use super::predictor::{PursuitPredictor, Term};
 use super::term::evaluate_term;
+use super::uncertainty::write_intervals;
 use crate::engine::predict::{Notes, Output, Predict};
 use crate::engine::rows::Table;
 use crate::errors::Result;
-use crate::validation::Residuals;
+use crate::validation::{Margins, Residuals};
 
 /// A linear trend, plus a sum of bounded polynomials that each run along their own latent.
 #[derive(Debug, Clone)]
@@ -36,6 +37,10 @@ impl Pursuit {
         self.predictor.gradient_into(x, out)
     }
 
+    pub(crate) fn intervals_into(&self, margins: &Margins, x: &Table, out: Output) -> Result<Notes> {
+        write_intervals(&self.predictor, &self.doubts, margins, x, out)
+    }
+
     /// For each term of each member, `points` values of its latent over the training range, and its part of
     /// the sum there.
     pub fn term_curves(&self, points: u32) -> Vec<[Vec<f64>; 2]> {
@@ -53,6 +58,7 @@ impl Pursuit {
 
     pub(crate) fn is_consistent(&self) -> bool {
         self.predictor.is_consistent()
+            && self.residuals.is_consistent(self.predictor.inputs.encoding.sources().len())
             && self.members > 0
             && [self.importances.len(), self.doubts.len()] == [self.width(); 2]
             && self.reaches.len() == self.predictor.terms.len()

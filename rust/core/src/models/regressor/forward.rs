@@ -6,6 +6,7 @@ use crate::engine::predict::{Notes, Output, Predict, map_rows};
 use crate::engine::rows::{Piece, Table};
 use crate::engine::simd::{all_finite, vectorised};
 use crate::errors::Result;
+use crate::validation::Margins;
 
 /// A model made of regressors, which writes each row's results into a [`Scratch`].
 pub trait Forward: Sync {
@@ -21,6 +22,24 @@ pub trait Forward: Sync {
     fn predict_block(&self, x: &Piece, scratch: &mut Scratch);
 }
 
+/// Predicts a piece of `rows` rows into `scratch`, and notes what happened. Returns whether all is finite.
+fn predict_piece(
+    model: &dyn Forward,
+    piece: &Piece,
+    rows: usize,
+    scratch: &mut Scratch,
+    notes: &mut Notes,
+) -> bool {
+    scratch.watch_underflow = true;
+    scratch.row_values.start(piece.len()).moved.fill(0.0);
+    model.predict_block(piece, scratch);
+    let row_values = scratch.row_values.get();
+    let moved = &row_values.moved[..rows];
+    notes.bounded += vectorised!(|_simd| moved.iter().filter(|&&excess| excess > 0.0).count());
+    notes.underflowed.append(&mut scratch.underflowed);
+    all_finite(row_values.value)
+}
+
 /// Predicts, and writes the per-row result that `pick` chooses.
 pub(crate) fn run_forward(
     model: &dyn Forward,
@@ -29,15 +48,25 @@ pub(crate) fn run_forward(
     pick: for<'a> fn(&'a RowValuesMut) -> &'a [f64],
 ) -> Result<Notes> {
     map_rows(x, model.features(), model.row_cost(), 1, out, |piece, scratch: &mut Scratch, out, notes| {
-        scratch.watch_underflow = true;
-        scratch.row_values.start(piece.len()).moved.fill(0.0);
-        model.predict_block(piece, scratch);
-        let row_values = scratch.row_values.get();
-        out.copy_from_slice(&pick(&row_values)[..out.len()]);
-        let moved = &row_values.moved[..out.len()];
-        notes.bounded += vectorised!(|_simd| moved.iter().filter(|&&excess| excess > 0.0).count());
-        notes.underflowed.append(&mut scratch.underflowed);
-        all_finite(row_values.value)
+        let is_finite = predict_piece(model, piece, out.len(), scratch, notes);
+        out.copy_from_slice(&pick(&scratch.row_values.get())[..out.len()]);
+        is_finite
+    })
+}
+
+/// Writes the two ends of each row's interval.
+pub(crate) fn forward_intervals(
+    model: &dyn Forward,
+    margins: &Margins,
+    x: &Table,
+    out: Output,
+) -> Result<Notes> {
+    let cost = model.row_cost() + margins.row_cost();
+    map_rows(x, model.features(), cost, 2, out, |piece, (scratch, memory): &mut (Scratch, _), out, notes| {
+        let rows = out.len() / 2;
+        let is_finite = predict_piece(model, piece, rows, scratch, notes);
+        margins.write(&scratch.row_values.get().value[..rows], || piece.block(), |_, _| 0.0, memory, out)
+            && is_finite
     })
 }
 

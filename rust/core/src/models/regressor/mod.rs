@@ -23,7 +23,7 @@ pub use curve::{Curve, clamp};
 pub use features::Features;
 pub(crate) use fit::Fit;
 pub use forward::Forward;
-pub(crate) use forward::run_forward;
+pub(crate) use forward::{forward_intervals, run_forward};
 pub use latent::Latent;
 pub use layers::{Layers, max_abs_scale, next_input};
 pub use model::Regressor;

@@ -6,14 +6,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::pass::{Driver, Pass};
 use crate::engine::predict::require_result_memory;
-use crate::engine::rows::{BLOCK_ROWS, Block, Chunk, Folds, Picks, Piece, sample_rows};
+use crate::engine::rows::{BLOCK_ROWS, Block, Chunk, Folds, Picks, Piece, Table, sample_rows, scramble};
 use crate::engine::runtime;
 use crate::errors::{DataError, Result};
 use crate::models::regressor::{Features, Fit, RegressorPredictor, Scratch, StageInput};
-use crate::validation::{Residuals, SAMPLED_ROWS};
+use crate::validation::{Residuals, SAMPLED_ROWS, SampledPart};
 
 /// Roughly, the multiply-adds that storing a row's prediction and error costs.
 const RECORDING_COST: usize = 16;
+/// About this many of the table's values are kept for the noise to depend on. More would slow a search.
+const KEPT_VALUES: usize = 32_768;
+/// In a wider table those would be too few rows, so the noise depends on the prediction alone.
+const MOST_KEPT_COLUMNS: usize = 128;
 
 /// One search's winner in every split.
 #[derive(Clone, Serialize, Deserialize)]
@@ -84,14 +88,15 @@ pub(crate) struct HeldOutPass {
     count: usize,
     /// The number of all rows, where their values are to be kept.
     kept_rows: Option<usize>,
+    /// Whether the noise may depend on the table's columns.
+    keeps_columns: bool,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct HeldOut {
     /// One column per model, row-major; empty where values are not kept.
     values: Vec<f64>,
-    /// For some rows of each chunk, each model's error and then the weight.
-    sample: Vec<Vec<f64>>,
+    sample: Vec<SampledPart>,
 }
 
 impl HeldOutPass {
@@ -102,40 +107,55 @@ impl HeldOutPass {
         models: Vec<HeldOutModel>,
         count: usize,
         keep: bool,
+        keeps_columns: bool,
     ) -> Result<(Vec<Residuals>, Option<Vec<f64>>)> {
         let kept_rows = driver.in_memory().filter(|_| keep).map(|rows| rows.count());
         require_result_memory(kept_rows.unwrap_or(0), models.len())?;
-        let pass = Self { models, count, kept_rows };
+        let pass = Self { models, count, kept_rows, keeps_columns };
         let HeldOut { values, sample } =
             driver.run(folds, &pass)?.pop().flatten().ok_or(DataError::RowsGone)?;
         Ok((Residuals::of_each(pass.models.len(), sample), kept_rows.map(|_| values)))
     }
 
-    /// The errors and the weight of each sampled row, given the chunk's values.
-    fn sample(&self, chunk: &Chunk, values: &[f64]) -> Vec<f64> {
-        let (rows, width) = (chunk.rows, self.models.len());
+    /// The sampled rows, given the chunk's values. They are chosen by position, so every source gives the same.
+    fn sample(&self, chunk: &Chunk, values: &[f64]) -> SampledPart {
+        let (rows, width, stretch) =
+            (chunk.rows, self.models.len(), self.count.div_ceil(SAMPLED_ROWS).max(1));
         let mut sampled = Vec::with_capacity(chunk.range.len().min(SAMPLED_ROWS));
-        sampled.extend(sample_rows(self.count.div_ceil(SAMPLED_ROWS), rows.offset, chunk.range.clone()));
+        sampled.extend(sample_rows(stretch, rows.offset, chunk.range.clone()));
         if rows.weights.is_some() {
             sampled.retain(|&row| rows.weight(row) > 0.0);
         }
-        let (mut sample, mut block) = (vec![1.0; sampled.len() * (width + 1)], Block::default());
-        if sampled.is_empty() {
-            return sample;
+        let mut block = Block::default();
+        let mut columns_of = |table: &Table, picked: &[usize]| {
+            let mut columns = Vec::with_capacity(picked.len() * table.width());
+            if !picked.is_empty() {
+                table.load(Picks::list(picked), &mut block);
+                (0..table.width()).for_each(|j| columns.extend_from_slice(&block.column(j)[..picked.len()]));
+            }
+            columns
+        };
+        let mut predictions = vec![0.0; sampled.len() * width];
+        for (own, row) in predictions.chunks_exact_mut(width).zip(&sampled) {
+            own.iter_mut()
+                .zip(&values[(row - chunk.range.start) * width..])
+                .for_each(|(own, value)| *own = *value);
         }
-        rows.y.load(Picks::list(&sampled), &mut block);
-        for ((errors, row), target) in sample.chunks_exact_mut(width + 1).zip(&sampled).zip(block.column(0)) {
-            let predicted = &values[(row - chunk.range.start) * width..][..width];
-            errors.iter_mut().zip(predicted).for_each(|(error, value)| *error = target - value);
+        let mut part = SampledPart {
+            targets: columns_of(&rows.y, &sampled),
+            weights: rows.weights.as_ref().map(|weights| columns_of(weights, &sampled)).unwrap_or_default(),
+            predictions,
+            ..SampledPart::default()
+        };
+        if self.keeps_columns && rows.width() <= MOST_KEPT_COLUMNS {
+            let share = KEPT_VALUES as f64 / (rows.width() * self.count.div_ceil(stretch)) as f64;
+            let limit = (share * u64::MAX as f64) as u64;
+            let is_whole = |&i: &u32| scramble((rows.offset + sampled[i as usize]) as u64) <= limit;
+            part.whole_rows = (0..sampled.len() as u32).filter(is_whole).collect();
+            let picked: Vec<_> = part.whole_rows.iter().map(|&i| sampled[i as usize]).collect();
+            part.columns = columns_of(&rows.x, &picked);
         }
-        if let Some(weights) = &rows.weights {
-            weights.load(Picks::list(&sampled), &mut block);
-            sample
-                .chunks_exact_mut(width + 1)
-                .zip(block.column(0))
-                .for_each(|(row, weight)| row[width] = *weight);
-        }
-        sample
+        part
     }
 }
 

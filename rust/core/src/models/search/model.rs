@@ -3,6 +3,7 @@
 use super::held_out::{HeldOutModel, HeldOutPass};
 use super::plan::{Search, SearchSettings};
 use crate::engine::pass::Driver;
+use crate::engine::predict::Predict;
 use crate::engine::runtime;
 use crate::engine::summary::FoldSummaries;
 use crate::errors::Result;
@@ -26,16 +27,23 @@ impl RegressorSearch {
     pub fn fit(driver: &impl Driver, settings: &SearchSettings) -> Result<(Self, Option<Vec<f64>>)> {
         let search = &Search::new(settings)?;
         runtime::plan(Self::PASSES);
-        Self::fit_to(driver, search)
+        Self::fit_to(driver, search, true)
     }
 
     pub(crate) const PASSES: usize = 4;
 
     pub(crate) fn is_consistent(&self) -> bool {
-        self.regressor.is_consistent() && self.scores.selects(self.regressor.degree())
+        self.regressor.is_consistent()
+            && self.residuals.is_consistent(self.regressor.width())
+            && self.scores.selects(self.regressor.degree())
     }
 
-    pub(crate) fn fit_to(driver: &impl Driver, search: &Search) -> Result<(Self, Option<Vec<f64>>)> {
+    /// `keeps_columns` lets the intervals depend on the driver's columns.
+    pub(crate) fn fit_to(
+        driver: &impl Driver,
+        search: &Search,
+        keeps_columns: bool,
+    ) -> Result<(Self, Option<Vec<f64>>)> {
         search.require_memory(search.folds.count() + 1, driver.width())?;
         let summaries = FoldSummaries::new(driver, search.folds)?;
         let scorer = search.scorer(&summaries)?;
@@ -46,7 +54,8 @@ impl RegressorSearch {
         let on_all_rows = fits.split_off(search.folds.count());
         let (fits, scores) = search.score(driver, &scorer, fits)?;
         let winners = vec![HeldOutModel::new(&fits, scores[0].require_winner()?)?];
-        let (mut models, held_out) = Self::finish(driver, search, &scorer, winners, on_all_rows, scores)?;
+        let (mut models, held_out) =
+            Self::finish(driver, search, &scorer, winners, on_all_rows, scores, keeps_columns)?;
         Ok((models.remove(0), held_out))
     }
 
@@ -59,8 +68,10 @@ impl RegressorSearch {
         models: Vec<HeldOutModel>,
         on_all_rows: Vec<Fit>,
         scores: Vec<Scores>,
+        keeps_columns: bool,
     ) -> Result<(Vec<Self>, Option<Vec<f64>>)> {
-        let (residuals, values) = HeldOutPass::run_on(driver, search.folds, models, scorer.count, true)?;
+        let (residuals, values) =
+            HeldOutPass::run_on(driver, search.folds, models, scorer.count, true, keeps_columns)?;
         let complete = |((fit, scores), residuals): ((Fit, Scores), _)| {
             Ok(Self { regressor: fit.finish(scores.require_winner()?, &search.settings)?, scores, residuals })
         };

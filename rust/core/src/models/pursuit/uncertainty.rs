@@ -1,0 +1,111 @@
+//! A pursuit model's intervals: what they are calibrated on, and the doubt that a strange row adds.
+
+use super::predictor::{PursuitPredictor, Workspace};
+use super::training::{Entry, Training};
+use crate::engine::predict::{Notes, Output};
+use crate::engine::rows::{Block, Table};
+use crate::engine::simd::vectorised;
+use crate::errors::Result;
+use crate::inputs::{ColumnEncoding, Encoding, Sample};
+use crate::validation::{HeldOutRow, Intervals, Margins, NoiseInput, Residuals, TargetSign};
+
+/// One training range beyond a column's values, the doubt is this many times that of not knowing the value.
+const DOUBT_PER_RANGE: f64 = 2.0;
+/// Distances are held to this many ranges, so that their squares stay finite.
+const FARTHEST: f64 = 1e6;
+/// An unknown value counts as this many ranges beyond the data, so that it widens the interval even in a
+/// column that the model hardly uses.
+const UNKNOWN_DISTANCE: f64 = 0.25;
+
+/// Calibrates on each entry's held-out sum.
+pub fn calibrate(encoding: &Encoding, sample: &Sample, training: &Training, held_out: &[f64]) -> Residuals {
+    let unit = if training.scale.slope > 0.0 { 1.0 / training.scale.slope } else { 0.0 };
+    // Readings of one site are fewer observations than rows.
+    let scale = training.observations() / training.entries.iter().map(|entry| entry.weight).sum::<f64>();
+    let row = |(&Entry { row, site, target, weight }, &sum): (&Entry, &f64)| {
+        let mean = training.loss.mean(sum);
+        let prediction = training.scale.centre + unit * mean;
+        HeldOutRow { prediction, error: unit * (target - mean), weight: scale * weight, site, row }
+    };
+    let rows = training.entries.iter().zip(held_out).map(row);
+    let rows: Vec<_> = rows.filter(|row| row.error.is_finite() && row.prediction.is_finite()).collect();
+    let input = |column: usize| {
+        let levels = match encoding.columns.get(column) {
+            Some(ColumnEncoding::Levels(levels)) => Some(levels.unseen() + 1),
+            _ => None,
+        };
+        NoiseInput { column, values: sample.column(column), levels }
+    };
+    let sign = if training.loss.is_log() {
+        TargetSign::NonNegative
+    } else {
+        TargetSign::of(sample.target(0).iter().copied())
+    };
+    Intervals::new(&rows, &(0..sample.x.width()).map(input).collect::<Vec<_>>(), sign).into()
+}
+
+/// Sums of squares over the columns in which each row is strange. Their memory is reused.
+#[derive(Default)]
+struct Strangeness {
+    /// Of how far the model's sum may be off, in the model's unit.
+    moves: Vec<f64>,
+    /// Of the distances beyond the training values, in ranges.
+    distances: Vec<f64>,
+}
+
+impl Strangeness {
+    fn measure(&mut self, model: &PursuitPredictor, doubts: &[f64], encoded: &Block, unseen: &[[usize; 2]]) {
+        let Self { moves, distances } = self;
+        for sums in [&mut *moves, &mut *distances] {
+            sums.clear();
+            sums.resize(encoded.len(), 0.0);
+        }
+        let in_units = |column: usize| if model.unit > 0.0 { doubts[column] / model.unit } else { 0.0 };
+        for (column, number) in model.inputs.encoding.numbers() {
+            let [low, high] = number.range.map(|end| 0.5 * end);
+            let (inverse, weight) = (1.0 / (high - low), (DOUBT_PER_RANGE * in_units(column)).powi(2));
+            let rows = moves.iter_mut().zip(distances.iter_mut()).zip(encoded.column(column));
+            if inverse.is_finite() {
+                vectorised!(|_simd| for ((moved, distances), value) in rows {
+                    let distance =
+                        ((0.5 * value - high).max(low - 0.5 * value) * inverse).clamp(0.0, FARTHEST);
+                    *moved += weight * distance * distance;
+                    *distances += distance * distance;
+                });
+            }
+        }
+        for &[row, column] in unseen {
+            moves[row] += in_units(column).powi(2);
+            distances[row] += UNKNOWN_DISTANCE * UNKNOWN_DISTANCE;
+        }
+    }
+}
+
+/// Writes the two ends of each row's interval. `doubts` says how far not knowing each column moves the sum.
+pub fn write_intervals(
+    model: &PursuitPredictor,
+    doubts: &[f64],
+    margins: &Margins,
+    x: &Table,
+    out: Output,
+) -> Result<Notes> {
+    type Memory = (Workspace, Vec<f64>, Strangeness, [Vec<f64>; 2]);
+    model.map_encoded(
+        x,
+        2,
+        out,
+        |encoded, unseen, (work, predictions, strangeness, memory): &mut Memory, out, notes| {
+            predictions.resize(out.len() / 2, 0.0);
+            let is_finite = model.predict_block(encoded, work, predictions, notes);
+            strangeness.measure(model, doubts, encoded, unseen);
+            let doubt = |row: usize, usual_error: f64| {
+                if strangeness.distances[row] == 0.0 {
+                    return 0.0;
+                }
+                let gain = model.unit * if model.has_log_link { predictions[row] } else { 1.0 };
+                (gain * strangeness.moves[row].sqrt()).hypot(usual_error * strangeness.distances[row].sqrt())
+            };
+            margins.write(predictions, || encoded, doubt, memory, out) && is_finite
+        },
+    )
+}

@@ -1,4 +1,4 @@
-"""A reader written from docs/file-format.md alone, which is given only a file's predictor."""
+"""A reader written from docs/file-format.md alone, which is given only a file's inputs and predictor."""
 
 import io
 import itertools
@@ -7,6 +7,7 @@ import math
 
 import eikg
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import ESTIMATORS
 from eikg.bezier import BezierRegressor
@@ -44,15 +45,45 @@ def stack(stored, X):
     return clamp(regressor(last, np.transpose(values)), last["curve"]["band"], trends[0])
 
 
-def pursuit(stored, X):
-    inputs, total = [], 0
+def encode(columns, X):
+    """The encoded rows, and which cells are unseen."""
+    numbers, indicators, unseen = np.zeros(X.shape), [], np.zeros(X.shape, bool)
+    for j, column in enumerate(columns):
+        if column == "ignored":
+            continue
+        if stored := column.get("number"):
+            values = X[:, j].astype(float)
+            gaps, coded = np.isnan(values), [values == code for code in stored["codes"]]
+            numbers[:, j] = np.where(np.any([gaps, *coded], axis=0), stored["fill"], values)
+            indicators += [gaps] * stored["has_gaps"] + coded
+            unseen[:, j] = gaps & (not stored["has_gaps"])
+        else:
+            texts = column["levels"]["texts"]
+            known = texts + [None] * column["levels"]["has_gaps"]
+            numbers[:, j] = [known.index(cell) if cell in known else len(texts) + 1 for cell in X[:, j]]
+            unseen[:, j] = numbers[:, j] == len(texts) + 1
+    return np.column_stack([numbers, *indicators]), unseen
+
+
+def pursuit(stored, e):
+    u = []
     for warp in stored["warps"]:
-        u = np.clip((X[:, warp["column"]] - warp["centre"]) * warp["slope"], -1e100, 1e100)
-        inputs.append((np.arcsinh(u) - warp["bend"][0]) * warp["bend"][1] if warp["bend"] else u)
-    for term in stored["terms"]:
-        s = term["bias"] + sum(weight * u for weight, u in zip(term["weights"], inputs))
-        total += np.polyval(term["coefficients"][::-1], s / np.sqrt(1 + s**2))
-    return np.clip(stored["centre"] + stored["unit"] * total, *(stored["band"] or (-np.inf, np.inf)))
+        plain = np.clip((e[:, warp["column"]] - warp["centre"]) * warp["slope"], -1e100, 1e100)
+        u.append((np.arcsinh(plain) - warp["bend"][0]) * warp["bend"][1] if warp["bend"] else plain)
+    u.append(sum(weight * value for weight, value in zip(stored["index"], u)))
+    levels = [(level, e[:, level["column"]].astype(int)) for level in stored["levels"]]
+    line = sum(weight * value for weight, value in zip(stored["linear"], u))
+    total = line = line + sum(np.take(level["effects"], index) for level, index in levels)
+    for t, term in enumerate(stored["terms"]):
+        s = term["bias"] + sum(weight * u[i] for i, weight in zip(term["inputs"], term["weights"]))
+        for level, index in levels:
+            if level["shifts"]:
+                s = s + np.take(level["shifts"], np.take(level["slots"], index) * len(stored["terms"]) + t)
+        total = total + np.polyval(term["coefficients"][::-1], s / np.sqrt(1 + s**2))
+    total, trend = (stored["centre"] + stored["unit"] * value for value in (total, line))
+    band = stored["band"]
+    y = clamp(total, band, trend) if stored["follows_trend"] else np.clip(total, *(band or (-np.inf, np.inf)))
+    return np.exp(y) if stored["has_log_link"] else y
 
 
 def bezier(stored, X):
@@ -77,11 +108,52 @@ def bezier(stored, X):
     return clamp(y, band["limits"], band["intercept"] + t @ band["slopes"])
 
 
-def margins(stored, coverage):
-    quantiles = stored["quantiles"]
-    levels = (1 - np.cos(np.linspace(0, np.pi, len(quantiles)))) / 2
-    low, high = np.interp([(1 - coverage) / 2, (1 + coverage) / 2], levels, quantiles)
-    return np.array([min(low, 0), max(high, 0)])
+def noise_size(stored, y, e):
+    size = np.ones(len(y))
+    for factor in stored["factors"]:
+        read = y if factor["column"] is None else e[:, factor["column"]]
+        knots, values = factor["knots"], factor["values"]
+        size *= np.interp(read, knots, values) if knots else np.take(values, read.astype(int))
+    return np.clip(size, *stored["limits"])
+
+
+def pursuit_doubt(stored, columns, y, e, unseen, usual_error):
+    distances = np.zeros(unseen.shape)
+    for j, column in enumerate(columns):
+        low, high = column["number"]["range"] if "number" in column else (0, 0)
+        if low < high:
+            distances[:, j] = np.clip(np.maximum(e[:, j] - high, low - e[:, j]) / (high - low), 0, 1e6)
+    moves = np.linalg.norm(np.where(unseen, 1, 2 * distances) * stored["doubts"], axis=1)
+    distance = np.linalg.norm(np.where(unseen, 0.25, distances), axis=1)
+    return np.hypot(moves * (y if stored["has_log_link"] else 1), usual_error * distance)
+
+
+def ends(stored, coverage, y, size, doubt):
+    quantiles, p = stored["quantiles"], (1 - coverage) / 2
+    low, high = np.interp([p, 1 - p], (1 - np.cos(np.linspace(0, np.pi, len(quantiles)))) / 2, quantiles)
+    beyond = stored["tail"] * max(-np.log(p * (stored["observations"] + 1)), 0)
+    extra = doubt * np.log((1 - p) / p) * np.sqrt(3) / np.pi
+    floor = 0 if stored["stops_at_zero"] else -np.inf
+    lower = np.maximum(y - np.hypot(size * max(beyond - low, 0), extra), floor)
+    return np.c_[lower, np.maximum(y, floor) + np.hypot(size * max(beyond + high, 0), extra)]
+
+
+def check_reader(model, rows, given=None):
+    """Compares the reader on `rows` with the model on `given`, the same rows as it takes them."""
+    given = rows if given is None else given
+    save_model(file := io.StringIO(), model)
+    content = json.loads(file.getvalue())["content"]
+    columns, intervals = content["inputs"]["columns"], content["predictor"]["intervals"]
+    ((kind, stored),) = content["predictor"]["model"].items()
+    e, unseen = encode(columns, rows) if columns else (rows, None)
+    y = globals()[kind](stored, e)
+    assert_allclose(y, model.predict(given), rtol=1e-9, atol=1e-9)
+    for coverage in (0.8, 0.9999) if intervals else ():
+        size = noise_size(intervals, y, e)
+        doubt = pursuit_doubt(stored, columns, y, e, unseen, intervals["tail"] * size) if columns else 0
+        expected = ends(intervals, coverage, y, size, doubt)
+        assert_allclose(expected, model.predict_interval(given, coverage), rtol=1e-9, atol=1e-9)
+    return content
 
 
 @pytest.mark.parametrize(
@@ -92,13 +164,46 @@ def margins(stored, coverage):
 def test_the_documented_steps_give_the_predictions(model):
     X, y = sample(300, 4, noise=0.5)
     X[:, 0] = np.exp(X[:, 0])
-    save_model(file := io.StringIO(), model.fit(X, y))
-    predictor = json.loads(file.getvalue())["content"]["predictor"]
-    ((kind, stored),) = predictor["model"].items()
-    rows = np.r_[X, 9 * X]
-    values = globals()[kind](stored, rows)
-    with pytest.warns(eikg.ExtrapolationWarning) if kind != "pursuit" else np.errstate():
-        assert_allclose(values, model.predict(rows), rtol=1e-9, atol=1e-9)
-    if predictor["intervals"]:
-        ends = values[:, None] + margins(predictor["intervals"], 0.8)
-        assert_allclose(ends, model.predict_interval(rows, 0.8), rtol=1e-9, atol=1e-9)
+    is_pursuit = isinstance(model, eikg.PolynomialPursuitRegressor)
+    with np.errstate() if is_pursuit else pytest.warns(eikg.ExtrapolationWarning):
+        check_reader(model.fit(X, y), np.r_[X, 9 * X])
+
+
+@pytest.mark.filterwarnings("ignore::eikg.ExtrapolationWarning")
+def test_a_search_whose_noise_follows_the_prediction_and_a_column():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(3000, 3))
+    y = np.exp(2 * X[:, 0] + (0.05 + 0.3 * X[:, 1]) * rng.normal(size=3000))
+    intervals = check_reader(eikg.EIKGPolynomialRegressorCV().fit(X, y), np.r_[X, -X])["predictor"]["intervals"]
+    assert {None, 1} <= {factor["column"] for factor in intervals["factors"]}
+    assert intervals["stops_at_zero"]
+
+
+@pytest.mark.filterwarnings("ignore::eikg.ExtrapolationWarning", "ignore::eikg.UnseenValueWarning")
+@pytest.mark.parametrize("loss", ["squared_error", "gamma"])
+def test_a_raw_table(loss):
+    rng = np.random.default_rng(0)
+    shop, (price, age, day) = rng.integers(4, size=3000), rng.uniform(size=(3, 3000))
+    y = np.exp(np.sin(4 * price + shop) + age + (0.05 + 0.1 * shop) * rng.normal(size=3000))
+    age[:200], age[200:400] = np.nan, -999
+    shops = np.array(["north", "south", "east", None])[shop]
+    rows = np.column_stack([shops, price, age, np.round(day * 1e6), ["same"] * 3000])
+
+    def table(rows):
+        frame = pd.DataFrame(rows, columns=["shop", "price", "age", "day", "note"])
+        frame = frame.astype({"price": float, "age": float, "day": int})
+        return frame.assign(day=pd.to_datetime(frame["day"], unit="s"))
+
+    model = eikg.PolynomialPursuitRegressor(loss=loss).fit(table(rows), y)
+    rows[::5, 0], rows[::7, 1], rows[::11, 1], rows[::13, 3] = "west", np.nan, 2.5, -1e6
+    content = check_reader(model, rows, table(rows))
+    assert content["inputs"]["columns"][2]["number"]["codes"] == [-999]
+    assert any(level["shifts"] for level in content["predictor"]["model"]["pursuit"]["levels"])
+    assert any(not factor["knots"] for factor in content["predictor"]["intervals"]["factors"])
+
+
+@pytest.mark.filterwarnings("ignore::eikg.ExtrapolationWarning")
+def test_a_wide_table_with_an_index():
+    X = np.random.default_rng(0).normal(size=(1500, 200))
+    model = eikg.PolynomialPursuitRegressor().fit(X, np.tanh(X.sum(axis=1) / 8))
+    assert check_reader(model, 2 * X[:50])["predictor"]["model"]["pursuit"]["index"]

@@ -40,7 +40,9 @@ def cascade(stored, X):
 
 
 def stack(stored, X):
-    values, trends = zip(*(stage(member["regressor"], X[:, member["columns"]]) for member in stored["members"]))
+    values, trends = zip(
+        *(stage(member["regressor"], X[:, member["columns"]]) for member in stored["members"])
+    )
     last = stored["second_level"]
     return clamp(regressor(last, np.transpose(values)), last["curve"]["band"], trends[0])
 
@@ -128,14 +130,18 @@ def pursuit_doubt(stored, columns, y, e, unseen, usual_error):
     return np.hypot(moves * (y if stored["has_log_link"] else 1), usual_error * distance)
 
 
-def ends(stored, coverage, y, size, doubt):
-    quantiles, p = stored["quantiles"], (1 - coverage) / 2
+def ends(stored, coverage, y, e, doubt):
+    quantiles, p, observations = stored["quantiles"], (1 - coverage) / 2, stored["observations"] or np.inf
     low, high = np.interp([p, 1 - p], (1 - np.cos(np.linspace(0, np.pi, len(quantiles)))) / 2, quantiles)
-    beyond = stored["tail"] * max(-np.log(p * (stored["observations"] + 1)), 0)
-    extra = doubt * np.log((1 - p) / p) * np.sqrt(3) / np.pi
+    z = np.log((1 - p) / p) * np.sqrt(3) / np.pi
+    beyond = stored["tail"] * max(-np.log(p * (observations + 1)), 0)
+    stretch = noise_size(stored["noise"], y, e) * (1 + z**2 / observations)
+    below, above = (
+        np.hypot(stretch * noise_size(side, y, e) * max(beyond + quantile, 0), z * doubt)
+        for side, quantile in zip(stored["sides"], (-low, high))
+    )
     floor = 0 if stored["stops_at_zero"] else -np.inf
-    lower = np.maximum(y - np.hypot(size * max(beyond - low, 0), extra), floor)
-    return np.c_[lower, np.maximum(y, floor) + np.hypot(size * max(beyond + high, 0), extra)]
+    return np.c_[np.maximum(y - below, floor), np.maximum(y, floor) + above]
 
 
 def check_reader(model, rows, given=None):
@@ -149,9 +155,9 @@ def check_reader(model, rows, given=None):
     y = globals()[kind](stored, e)
     assert_allclose(y, model.predict(given), rtol=1e-9, atol=1e-9)
     for coverage in (0.8, 0.9999) if intervals else ():
-        size = noise_size(intervals, y, e)
+        size = noise_size(intervals["noise"], y, e)
         doubt = pursuit_doubt(stored, columns, y, e, unseen, intervals["tail"] * size) if columns else 0
-        expected = ends(intervals, coverage, y, size, doubt)
+        expected = ends(intervals, coverage, y, e, doubt)
         assert_allclose(expected, model.predict_interval(given, coverage), rtol=1e-9, atol=1e-9)
     return content
 
@@ -174,8 +180,10 @@ def test_a_search_whose_noise_follows_the_prediction_and_a_column():
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(3000, 3))
     y = np.exp(2 * X[:, 0] + (0.05 + 0.3 * X[:, 1]) * rng.normal(size=3000))
-    intervals = check_reader(eikg.EIKGPolynomialRegressorCV().fit(X, y), np.r_[X, -X])["predictor"]["intervals"]
-    assert {None, 1} <= {factor["column"] for factor in intervals["factors"]}
+    intervals = check_reader(eikg.EIKGPolynomialRegressorCV().fit(X, y), np.r_[X, -X])["predictor"][
+        "intervals"
+    ]
+    assert {None, 1} <= {factor["column"] for factor in intervals["noise"]["factors"]}
     assert intervals["stops_at_zero"]
 
 
@@ -199,7 +207,7 @@ def test_a_raw_table(loss):
     content = check_reader(model, rows, table(rows))
     assert content["inputs"]["columns"][2]["number"]["codes"] == [-999]
     assert any(level["shifts"] for level in content["predictor"]["model"]["pursuit"]["levels"])
-    assert any(not factor["knots"] for factor in content["predictor"]["intervals"]["factors"])
+    assert any(not factor["knots"] for factor in content["predictor"]["intervals"]["noise"]["factors"])
 
 
 @pytest.mark.filterwarnings("ignore::eikg.ExtrapolationWarning")

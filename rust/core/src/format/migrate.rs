@@ -7,12 +7,13 @@ type Parts = (usize, v2::Model, Option<v1::Residuals>, v2::Evidence);
 
 /// Version 1 had one width for all rows, and no tails.
 fn intervals(residuals: v1::Residuals) -> v2::Intervals {
+    let constant = || v2::Noise { factors: Vec::new(), limits: [1.0; 2] };
     v2::Intervals {
         quantiles: residuals.quantiles,
-        observations: 0.0,
+        observations: None,
         tail: 0.0,
-        factors: Vec::new(),
-        limits: [1.0; 2],
+        noise: constant(),
+        sides: [constant(), constant()],
         stops_at_zero: false,
     }
 }

@@ -121,21 +121,46 @@ impl From<&Candidate> for v1::Candidate {
     }
 }
 
+impl From<v2::Noise> for Noise {
+    fn from(v2::Noise { factors, limits }: v2::Noise) -> Self {
+        Self { factors: each(factors), limits }
+    }
+}
+
+impl From<&Noise> for v2::Noise {
+    fn from(Noise { factors, limits }: &Noise) -> Self {
+        Self { factors: each(factors), limits: *limits }
+    }
+}
+
 impl From<v2::Intervals> for Residuals {
     fn from(
-        v2::Intervals { quantiles, observations, tail, factors, limits, stops_at_zero }: v2::Intervals,
+        v2::Intervals { quantiles, observations, tail, noise, sides, stops_at_zero }: v2::Intervals,
     ) -> Self {
-        let noise = Noise { factors: each(factors), limits };
-        Intervals { quantiles, observations, tail, noise, stops_at_zero }.into()
+        let observations = observations.unwrap_or(f64::INFINITY);
+        Intervals {
+            quantiles,
+            observations,
+            tail,
+            noise: noise.into(),
+            sides: sides.map(Noise::from),
+            stops_at_zero,
+        }
+        .into()
     }
 }
 
 impl From<&Residuals> for v2::Intervals {
     fn from(residuals: &Residuals) -> Self {
-        let Intervals { ref quantiles, observations, tail, ref noise, stops_at_zero } =
-            *residuals.intervals();
-        let (factors, limits) = (each(&noise.factors), noise.limits);
-        Self { quantiles: quantiles.clone(), observations, tail, factors, limits, stops_at_zero }
+        let Intervals { quantiles, observations, tail, noise, sides, stops_at_zero } = residuals.intervals();
+        Self {
+            quantiles: quantiles.clone(),
+            observations: observations.is_finite().then_some(*observations),
+            tail: *tail,
+            noise: noise.into(),
+            sides: sides.each_ref().map(v2::Noise::from),
+            stops_at_zero: *stops_at_zero,
+        }
     }
 }
 

@@ -41,11 +41,17 @@ pub struct Predictor {
 #[derive(Serialize, Deserialize)]
 pub struct Intervals {
     pub quantiles: Vec<f64>,
-    pub observations: f64,
+    pub observations: Option<f64>,
     pub tail: f64,
+    pub noise: Noise,
+    pub sides: [Noise; 2],
+    pub stops_at_zero: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Noise {
     pub factors: Vec<NoiseFactor>,
     pub limits: [f64; 2],
-    pub stops_at_zero: bool,
 }
 
 #[derive(Serialize, Deserialize)]

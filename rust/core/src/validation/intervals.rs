@@ -3,6 +3,8 @@
 use std::f64::consts::PI;
 use std::sync::LazyLock;
 
+use itertools::izip;
+
 use super::noise::Noise;
 use super::noise_fit::{HeldOutRow, NoiseInput, fit_noise};
 use crate::engine::rows::Block;
@@ -34,8 +36,9 @@ fn interpolate(positions: &[f64], value: impl Fn(usize) -> f64, at: f64) -> f64 
     }
 }
 
-/// Quantiles of `[error, weight]` pairs whose weights add up to `observations`.
-fn quantiles(mut sorted: Vec<[f64; 2]>, observations: f64) -> Vec<f64> {
+/// Quantiles of the errors of rows whose weights add up to `observations`.
+fn quantiles(rows: &[HeldOutRow], observations: f64) -> Vec<f64> {
+    let mut sorted: Vec<_> = rows.iter().map(|row| [row.error, row.weight]).collect();
     if sorted.is_empty() {
         return Vec::new();
     }
@@ -81,16 +84,31 @@ fn is_proportional(rows: &[HeldOutRow], observations: f64) -> bool {
         < mean(&|row| row.error.abs())
 }
 
+/// Fits the noise of the errors of one sign to the prediction, and divides them by it. Near a limit of the
+/// target, one side of an interval is much shorter than the other.
+fn fit_side(rows: &mut [HeldOutRow], sign: f64) -> Noise {
+    let is_on_side = |row: &HeldOutRow| sign * row.error > 0.0;
+    let (noise, sizes) = fit_noise(&rows.iter().copied().filter(is_on_side).collect::<Vec<_>>(), &[]);
+    rows.iter_mut().filter(|row| is_on_side(row)).zip(sizes).for_each(|(row, size)| divide(row, size));
+    noise
+}
+
+fn divide(row: &mut HeldOutRow, size: f64) {
+    row.error = (row.error / size).clamp(f64::MIN, f64::MAX);
+}
+
 /// All that a model keeps for its intervals.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Intervals {
     /// Of the held-out errors divided by their rows' sizes, at the [`levels`] of their number.
     pub(crate) quantiles: Vec<f64>,
-    /// The number of independent errors behind them.
+    /// The number of independent errors behind them. It is infinite where they are taken as exact.
     pub(crate) observations: f64,
     /// The scale of the exponential tails that lie beyond the largest of those errors.
     pub(crate) tail: f64,
     pub(crate) noise: Noise,
+    /// What multiplies the size below the prediction, and above it.
+    pub(crate) sides: [Noise; 2],
     /// Whether the ends are held at zero or above.
     pub(crate) stops_at_zero: bool,
 }
@@ -100,14 +118,11 @@ impl Intervals {
     pub(crate) fn new(rows: &[HeldOutRow], inputs: &[NoiseInput], sign: TargetSign) -> Self {
         let ((noise, sizes), observations) =
             (fit_noise(rows, inputs), rows.iter().map(|row| row.weight).sum());
-        let scaled =
-            |(row, size): (&HeldOutRow, &f64)| [(row.error / size).clamp(f64::MIN, f64::MAX), row.weight];
-        let errors: Vec<_> = rows.iter().zip(&sizes).map(scaled).collect();
-        let tail = errors
-            .iter()
-            .map(|[error, weight]| weight / observations * error.abs())
-            .sum::<f64>()
-            .min(f64::MAX);
+        let mut scaled = rows.to_vec();
+        scaled.iter_mut().zip(&sizes).for_each(|(row, &size)| divide(row, size));
+        let sides = [-1.0, 1.0].map(|sign| fit_side(&mut scaled, sign));
+        let tail =
+            scaled.iter().map(|row| row.weight / observations * row.error.abs()).sum::<f64>().min(f64::MAX);
         let near_zero = rows.iter().zip(&sizes).filter(|(row, size)| row.prediction < tail * *size);
         let stops_at_zero = match sign {
             TargetSign::Any => false,
@@ -117,7 +132,7 @@ impl Intervals {
                     || near_zero.map(|(row, _)| row.weight).sum::<f64>() >= ROWS_AT_ZERO
             }
         };
-        Self { quantiles: quantiles(errors, observations), observations, tail, noise, stops_at_zero }
+        Self { quantiles: quantiles(&scaled, observations), observations, tail, noise, sides, stops_at_zero }
     }
 
     /// The intervals that are meant to hold `coverage` of new rows.
@@ -130,34 +145,42 @@ impl Intervals {
         let outside = (1.0 - coverage) / 2.0;
         // A new error passes the largest of n once in n + 1 times. Any rarer level lies in the tail.
         let beyond = self.tail * (-(outside * (self.observations + 1.0)).ln()).max(0.0);
-        Ok(Margins {
-            intervals: self,
-            below: (beyond - at(outside)).max(0.0),
-            above: (at((1.0 + coverage) / 2.0) + beyond).max(0.0),
-            per_doubt: LOGISTIC_SCALE * ((1.0 - outside) / outside).ln(),
-        })
+        let deviations = LOGISTIC_SCALE * ((1.0 - outside) / outside).ln();
+        // Few errors leave their scale uncertain, and they flatter the model that they helped to choose. As in
+        // Student's distribution, that matters more for a higher coverage.
+        let caution = 1.0 + deviations * deviations / self.observations;
+        let usual = [beyond - at(outside), at((1.0 + coverage) / 2.0) + beyond]
+            .map(|margin| caution * margin.max(0.0));
+        Ok(Margins { intervals: self, usual, deviations })
     }
 
     /// Whether it can be used on rows of `width` encoded columns without a panic.
     pub(crate) fn is_consistent(&self, width: usize) -> bool {
-        self.noise.is_consistent(width)
+        self.noise.is_consistent(width) && self.sides.iter().all(|side| side.is_consistent(width))
     }
 }
 
 /// Intervals at one coverage.
 pub struct Margins<'a> {
     intervals: &'a Intervals,
-    /// How far the ends lie from the prediction in a row of the usual size.
-    below: f64,
-    above: f64,
-    /// The margin that one standard deviation of doubt needs.
-    per_doubt: f64,
+    /// How far below and above the prediction the ends lie, in a row of the usual size.
+    usual: [f64; 2],
+    /// The standard deviations of doubt that this coverage needs.
+    deviations: f64,
+}
+
+/// The memory that [`Margins::write`] reuses.
+#[derive(Default)]
+pub(crate) struct MarginMemory {
+    sizes: [Vec<f64>; 3],
+    line: Vec<f64>,
 }
 
 impl Margins<'_> {
     /// The cost of one row, in multiply-adds.
     pub(crate) fn row_cost(&self) -> usize {
-        4 * self.intervals.noise.factors.iter().map(|factor| factor.knots.len() + 1).sum::<usize>() + 8
+        let Intervals { noise, sides, .. } = self.intervals;
+        sides.iter().chain([noise]).map(Noise::row_cost).sum()
     }
 
     /// Writes the two ends for each prediction, and returns whether they are finite. `doubt` is given a row
@@ -167,22 +190,24 @@ impl Margins<'_> {
         predictions: &[f64],
         columns: impl Fn() -> &'a Block,
         doubt: impl Fn(usize, f64) -> f64,
-        memory: &mut [Vec<f64>; 2],
+        MarginMemory { sizes, line }: &mut MarginMemory,
         out: &mut [f64],
     ) -> bool {
-        let Intervals { noise, tail, stops_at_zero, .. } = self.intervals;
-        noise.sizes(predictions, columns, memory);
-        let floor = if *stops_at_zero { 0.0 } else { f64::NEG_INFINITY };
-        let rows = out.as_chunks_mut::<2>().0.iter_mut().zip(predictions).zip(&memory[0]);
-        for (row, ((ends, &prediction), size)) in rows.enumerate() {
-            let (mut below, mut above, doubt) =
-                (self.below * size, self.above * size, doubt(row, tail * size));
+        let Intervals { noise, sides: [below, above], tail, stops_at_zero, .. } = self.intervals;
+        for (noise, sizes) in [noise, below, above].into_iter().zip(&mut *sizes) {
+            noise.sizes(predictions, &columns, sizes, line);
+        }
+        let ([sizes, below, above], floor) = (&*sizes, if *stops_at_zero { 0.0 } else { f64::NEG_INFINITY });
+        // Unlike `max`, this keeps a NaN.
+        let held = |value: f64| if value < floor { floor } else { value };
+        let rows = izip!(out.as_chunks_mut::<2>().0, predictions, sizes, below, above);
+        for (row, (ends, &prediction, size, below, above)) in rows.enumerate() {
+            let (mut margins, doubt) =
+                ([self.usual[0] * size * below, self.usual[1] * size * above], doubt(row, tail * size));
             if doubt > 0.0 {
-                (below, above) = (below.hypot(self.per_doubt * doubt), above.hypot(self.per_doubt * doubt));
+                margins = margins.map(|margin| margin.hypot(self.deviations * doubt));
             }
-            // Unlike `max`, this keeps a NaN.
-            let held = |value: f64| if value < floor { floor } else { value };
-            *ends = [held(prediction - below), held(prediction) + above];
+            *ends = [held(prediction - margins[0]), held(prediction) + margins[1]];
         }
         out.iter().fold(true, |are_finite, end| are_finite & end.is_finite())
     }

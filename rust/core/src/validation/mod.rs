@@ -11,8 +11,8 @@ mod scores;
 mod sites;
 mod splits;
 
-pub(crate) use intervals::TargetSign;
 pub use intervals::{Intervals, Margins};
+pub(crate) use intervals::{MarginMemory, TargetSign};
 pub use mean_errors::{Errors, PooledErrors};
 pub(crate) use noise::{Noise, NoiseFactor};
 pub(crate) use noise_fit::{HeldOutRow, NoiseInput};

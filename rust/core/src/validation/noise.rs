@@ -56,12 +56,18 @@ impl Noise {
         self.factors.iter().any(|factor| factor.column.is_some())
     }
 
+    /// The cost of one row, in multiply-adds.
+    pub fn row_cost(&self) -> usize {
+        4 * (1 + self.factors.iter().map(|factor| factor.knots.len() + 1).sum::<usize>())
+    }
+
     /// Fills `sizes`. `columns` is called only if a factor reads one.
     pub fn sizes<'a>(
         &self,
         predictions: &[f64],
         columns: impl Fn() -> &'a Block,
-        [sizes, line]: &mut [Vec<f64>; 2],
+        sizes: &mut Vec<f64>,
+        line: &mut Vec<f64>,
     ) {
         sizes.clear();
         sizes.resize(predictions.len(), 1.0);

@@ -11,10 +11,11 @@ use crate::engine::runtime::computed_once;
 
 /// Rows sampled at most. A 90% interval's coverage then has a standard error of about 0.4%.
 pub(crate) const SAMPLED_ROWS: usize = 8192;
-/// Weights are judged against that of the row at this rank, or at a quarter of the rows if that is lower.
+/// Weights are judged against that of the row at this rank.
 const REFERENCE_RANK: usize = 20;
-/// A row lighter than this share of the reference counts as absent.
+/// A row counts as absent if it is lighter than this share of the row at this rank.
 const NEGLIGIBLE_WEIGHT: f64 = 1e-6;
+const PRESENT_RANK: usize = 4;
 /// No row weighs more than this many references, so that a few rows never become the whole sample.
 const HEAVIEST_WEIGHT: f64 = 10.0;
 
@@ -32,20 +33,26 @@ pub struct SampledPart {
     pub columns: Vec<f64>,
 }
 
+/// The weight at `rank` from the heaviest, or at a quarter of the rows if that is lower.
+fn weight_at(rows: &[HeldOutRow], rank: usize) -> f64 {
+    let mut weights: Vec<_> = rows.iter().map(|row| row.weight).collect();
+    *weights.select_nth_unstable_by(rank.min(rows.len() / 4), |a, b| b.total_cmp(a)).1
+}
+
 /// Limits the weights, merges copies of a row, and makes the weights add up to the observations.
 fn weighed(mut rows: Vec<HeldOutRow>) -> Vec<HeldOutRow> {
     rows.retain(|row| row.error.is_finite());
     if rows.is_empty() {
         return rows;
     }
-    let mut weights: Vec<_> = rows.iter().map(|row| row.weight).collect();
-    let are_counts = weights.iter().all(|weight| weight.fract() == 0.0);
-    let rank = REFERENCE_RANK.min(rows.len() / 4);
-    let reference = *weights.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1;
+    let present = weight_at(&rows, PRESENT_RANK);
+    rows.retain(|row| row.weight / present >= NEGLIGIBLE_WEIGHT);
+    let are_counts = rows.iter().all(|row| row.weight.fract() == 0.0);
+    let reference = weight_at(&rows, REFERENCE_RANK);
 
     let mut targets_at = HashMap::with_capacity(rows.len());
     let (mut places, mut distinct) = (HashMap::with_capacity(rows.len()), Vec::<(HeldOutRow, f64)>::new());
-    for row in rows.into_iter().filter(|row| row.weight / reference >= NEGLIGIBLE_WEIGHT) {
+    for row in rows {
         let place = *places.entry([row.prediction, row.error].map(f64::to_bits)).or_insert(distinct.len());
         if place == distinct.len() {
             *targets_at.entry(row.prediction.to_bits()).or_insert(0) += 1;

@@ -1,13 +1,16 @@
 //! A pursuit model's intervals: what they are calibrated on, and the doubt that a strange row adds.
 
+use super::member::Member;
+use super::network::Activations;
 use super::predictor::{PursuitPredictor, Workspace};
 use super::training::{Entry, Training};
 use crate::engine::predict::{Notes, Output};
-use crate::engine::rows::{Block, Table};
+use crate::engine::rows::{BLOCK_ROWS, Block, Table};
+use crate::engine::runtime;
 use crate::engine::simd::vectorised;
 use crate::errors::Result;
 use crate::inputs::{ColumnEncoding, Encoding, Sample};
-use crate::validation::{HeldOutRow, Intervals, Margins, NoiseInput, Residuals, TargetSign};
+use crate::validation::{HeldOutRow, Intervals, MarginMemory, Margins, NoiseInput, Residuals, TargetSign};
 
 /// One training range beyond a column's values, the doubt is this many times that of not knowing the value.
 const DOUBT_PER_RANGE: f64 = 2.0;
@@ -16,16 +19,65 @@ const FARTHEST: f64 = 1e6;
 /// An unknown value counts as this many ranges beyond the data, so that it widens the interval even in a
 /// column that the model hardly uses.
 const UNKNOWN_DISTANCE: f64 = 0.25;
+/// The members' disagreement is measured on this many blocks.
+const COMPARED_BLOCKS: usize = 16;
+/// Averaging is never trusted to leave less than this share of the errors' size.
+const LEAST_KEPT: f64 = 0.5;
 
-/// Calibrates on each entry's held-out sum.
-pub fn calibrate(encoding: &Encoding, sample: &Sample, training: &Training, held_out: &[f64]) -> Residuals {
+/// The share of a held-out error's size that the mean of all members keeps.
+///
+/// A held-out error holds one member's own scatter, which averaging removes. That scatter is measured among
+/// the members that trained on a row. They agree more there than on a new row, so the share errs high.
+fn kept_by_averaging(training: &Training, held_out: &[f64], members: &[Member], share: f64) -> f64 {
+    let of_block = |index: usize| {
+        let (block, mut work) = (&training.blocks[index], Activations::default());
+        let mut sums = Vec::new();
+        for member in members.iter().filter(|member| member.fold != Some(block.fold)) {
+            member.network().forward(&block.rows, &mut work);
+            sums.push(work.sums.clone());
+        }
+        let (all, trained) = (members.len() as f64, sums.len() as f64);
+        // From the scatter of one member about the others to that of the holders' mean about the whole mean.
+        let gain = share * ((1.0 / (all - trained).max(1.0) - 1.0 / all) / (1.0 - 1.0 / trained)).sqrt();
+        let mut sizes = [0.0; 2];
+        for (i, entry) in block.entries.clone().enumerate().filter(|_| sums.len() > 1) {
+            let (Entry { target, weight, .. }, sum) = (training.entries[entry], held_out[entry]);
+            let (mean, centre) =
+                (training.loss.mean(sum), sums.iter().map(|own| own[i]).sum::<f64>() / trained);
+            let size = |error: f64| (error.abs() / training.loss.deviation(mean)).min(training.limit);
+            for own in &sums {
+                let scatter = training.loss.mean(sum + gain * (own[i] - centre)) - mean;
+                sizes[0] += weight * size(target - mean);
+                // The mean size of the error with the scatter added and with it subtracted.
+                sizes[1] += weight * size(target - mean).max(size(scatter));
+            }
+        }
+        sizes
+    };
+    let cost = BLOCK_ROWS * members.iter().map(|member| member.shape.row_cost()).sum::<usize>();
+    let sizes = runtime::map(training.blocks.len().min(COMPARED_BLOCKS), cost, of_block);
+    let [plain, scattered] = [0, 1].map(|i| sizes.iter().map(|sums| sums[i]).sum::<f64>());
+    // Taking the scatter out lowers the variance by as much as adding it again raised it.
+    if plain > 0.0 { (2.0 - (scattered / plain).powi(2)).max(LEAST_KEPT * LEAST_KEPT).sqrt() } else { 1.0 }
+}
+
+/// Calibrates on each entry's held-out sum, for a model that gives `share` to the mean of `members`.
+pub fn calibrate(
+    encoding: &Encoding,
+    sample: &Sample,
+    training: &Training,
+    held_out: &[f64],
+    members: &[Member],
+    share: f64,
+) -> Residuals {
+    let kept = kept_by_averaging(training, held_out, members, share);
     let unit = if training.scale.slope > 0.0 { 1.0 / training.scale.slope } else { 0.0 };
     // Readings of one site are fewer observations than rows.
     let scale = training.observations() / training.entries.iter().map(|entry| entry.weight).sum::<f64>();
     let row = |(&Entry { row, site, target, weight }, &sum): (&Entry, &f64)| {
         let mean = training.loss.mean(sum);
         let prediction = training.scale.centre + unit * mean;
-        HeldOutRow { prediction, error: unit * (target - mean), weight: scale * weight, site, row }
+        HeldOutRow { prediction, error: unit * kept * (target - mean), weight: scale * weight, site, row }
     };
     let rows = training.entries.iter().zip(held_out).map(row);
     let rows: Vec<_> = rows.filter(|row| row.error.is_finite() && row.prediction.is_finite()).collect();
@@ -89,7 +141,7 @@ pub fn write_intervals(
     x: &Table,
     out: Output,
 ) -> Result<Notes> {
-    type Memory = (Workspace, Vec<f64>, Strangeness, [Vec<f64>; 2]);
+    type Memory = (Workspace, Vec<f64>, Strangeness, MarginMemory);
     model.map_encoded(
         x,
         2,

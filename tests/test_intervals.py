@@ -117,6 +117,13 @@ def test_even_noise_gives_nearly_one_width_despite_a_wild_target(cls):
 
 
 @pytest.mark.parametrize("cls", RAW_ESTIMATORS)
+def test_a_target_that_moves_the_mean_moves_the_errors_too(cls):
+    features, targets = plane(0, 400)
+    targets[0] += 1e4
+    assert inside(cls().fit(features, targets), *plane(1, 4000)).mean() > 0.85
+
+
+@pytest.mark.parametrize("cls", RAW_ESTIMATORS)
 def test_the_width_grows_away_from_the_data(cls):
     found = widths(cls().fit(*plane(0, 500)), [[distance, 0, 0, 0] for distance in (0, 1.5, 3, 9)])
     assert (np.diff(found) > 0).all()

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use itertools::izip;
 
 use super::noise::Noise;
-use super::noise_fit::{HeldOutRow, NoiseInput, fit_noise};
+use super::noise_fit::{HeldOutRow, NoiseInput, fit_noise, usual_error};
 use crate::engine::rows::Block;
 use crate::errors::{ParameterError, Result, Unsupported, ensure};
 
@@ -104,7 +104,7 @@ pub struct Intervals {
     pub(crate) quantiles: Vec<f64>,
     /// The number of independent errors behind them. It is infinite where they are taken as exact.
     pub(crate) observations: f64,
-    /// The scale of the exponential tails that lie beyond the largest of those errors.
+    /// Their usual size, which is the scale of the exponential tails beyond the largest of them.
     pub(crate) tail: f64,
     pub(crate) noise: Noise,
     /// What multiplies the size below the prediction, and above it.
@@ -121,8 +121,7 @@ impl Intervals {
         let mut scaled = rows.to_vec();
         scaled.iter_mut().zip(&sizes).for_each(|(row, &size)| divide(row, size));
         let sides = [-1.0, 1.0].map(|sign| fit_side(&mut scaled, sign));
-        let tail =
-            scaled.iter().map(|row| row.weight / observations * row.error.abs()).sum::<f64>().min(f64::MAX);
+        let tail = usual_error(&scaled, observations);
         let near_zero = rows.iter().zip(&sizes).filter(|(row, size)| row.prediction < tail * *size);
         let stops_at_zero = match sign {
             TargetSign::Any => false,

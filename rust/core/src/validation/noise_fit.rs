@@ -233,6 +233,12 @@ fn first_unit(rows: &[HeldOutRow]) -> f64 {
     if sizes.is_empty() { 0.0 } else { *sizes.select_nth_unstable_by(rank, f64::total_cmp).1 }
 }
 
+/// The mean size of the errors, in which no wild one counts for much.
+pub fn usual_error(rows: &[HeldOutRow], observations: f64) -> f64 {
+    let largest = LARGEST_RATIO * first_unit(rows);
+    rows.iter().map(|row| row.weight / observations * row.error.abs().min(largest)).sum::<f64>().min(f64::MAX)
+}
+
 /// The noise, and each row's size as factors that were fitted without that row give it.
 pub fn fit_noise(rows: &[HeldOutRow], inputs: &[NoiseInput]) -> (Noise, Vec<f64>) {
     let (observations, unit) = (rows.iter().map(|row| row.weight).sum::<f64>(), first_unit(rows));

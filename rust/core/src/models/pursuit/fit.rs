@@ -127,7 +127,7 @@ impl Pursuit {
         predictor.band = sum_band(statistics.target_ranges[0], closeness.max(1.0), settings.loss)
             .filter(|_| settings.bounded);
         let Measurements { importances, doubts, reaches } = measure(&mut predictor, &sample, &training);
-        let residuals = calibrate(&predictor.inputs.encoding, &sample, &training, &held_out, &members, share);
+        let residuals = calibrate(&predictor, &sample, &training, &held_out, &members, share);
         runtime::advance(1.0);
         Ok(Self {
             predictor,

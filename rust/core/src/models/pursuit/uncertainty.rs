@@ -9,7 +9,7 @@ use crate::engine::rows::{BLOCK_ROWS, Block, Table};
 use crate::engine::runtime;
 use crate::engine::simd::vectorised;
 use crate::errors::Result;
-use crate::inputs::{ColumnEncoding, Encoding, Sample};
+use crate::inputs::{ColumnEncoding, Sample};
 use crate::validation::{HeldOutRow, Intervals, MarginMemory, Margins, NoiseInput, Residuals, TargetSign};
 
 /// One training range beyond a column's values, the doubt is this many times that of not knowing the value.
@@ -19,7 +19,7 @@ const FARTHEST: f64 = 1e6;
 /// An unknown value counts as this many ranges beyond the data, so that it widens the interval even in a
 /// column that the model hardly uses.
 const UNKNOWN_DISTANCE: f64 = 0.25;
-/// The members' disagreement is measured on this many blocks.
+/// The members are compared with each other and with the model on this many blocks.
 const COMPARED_BLOCKS: usize = 16;
 /// Averaging is never trusted to leave less than this share of the errors' size.
 const LEAST_KEPT: f64 = 0.5;
@@ -61,9 +61,28 @@ fn kept_by_averaging(training: &Training, held_out: &[f64], members: &[Member], 
     if plain > 0.0 { (2.0 - (scattered / plain).powi(2)).max(LEAST_KEPT * LEAST_KEPT).sqrt() } else { 1.0 }
 }
 
+/// What turns a standardised held-out sum, times the model's unit, into the model's own sum. The last steps
+/// of a fit move the whole model, as far as a wild target moves the mean, and held-out errors must show that.
+fn centre_of_held_out(
+    model: &PursuitPredictor,
+    sample: &Sample,
+    training: &Training,
+    held_out: &[f64],
+) -> f64 {
+    let (mut gaps, mut encoded, mut work) = (Vec::new(), Block::default(), Workspace::default());
+    for entries in training.blocks.iter().take(COMPARED_BLOCKS).map(|block| block.entries.clone()) {
+        let rows: Vec<_> = training.entries[entries.clone()].iter().map(|entry| entry.row).collect();
+        sample.gather(&rows, &mut encoded);
+        model.forward::<false>(&encoded, &mut work);
+        gaps.extend(work.sums.iter().zip(&held_out[entries]).map(|(sum, own)| sum - model.unit * own));
+    }
+    let middle = gaps.len() / 2;
+    *gaps.select_nth_unstable_by(middle, f64::total_cmp).1
+}
+
 /// Calibrates on each entry's held-out sum, for a model that gives `share` to the mean of `members`.
 pub fn calibrate(
-    encoding: &Encoding,
+    model: &PursuitPredictor,
     sample: &Sample,
     training: &Training,
     held_out: &[f64],
@@ -71,18 +90,26 @@ pub fn calibrate(
     share: f64,
 ) -> Residuals {
     let kept = kept_by_averaging(training, held_out, members, share);
+    let centre = centre_of_held_out(model, sample, training, held_out);
     let unit = if training.scale.slope > 0.0 { 1.0 / training.scale.slope } else { 0.0 };
     // Readings of one site are fewer observations than rows.
     let scale = training.observations() / training.entries.iter().map(|entry| entry.weight).sum::<f64>();
     let row = |(&Entry { row, site, target, weight }, &sum): (&Entry, &f64)| {
         let mean = training.loss.mean(sum);
-        let prediction = training.scale.centre + unit * mean;
-        HeldOutRow { prediction, error: unit * kept * (target - mean), weight: scale * weight, site, row }
+        let prediction = model.linked(centre + model.unit * sum);
+        let moved = prediction - (training.scale.centre + unit * mean);
+        HeldOutRow {
+            prediction,
+            error: unit * kept * (target - mean) - moved,
+            weight: scale * weight,
+            site,
+            row,
+        }
     };
     let rows = training.entries.iter().zip(held_out).map(row);
     let rows: Vec<_> = rows.filter(|row| row.error.is_finite() && row.prediction.is_finite()).collect();
     let input = |column: usize| {
-        let levels = match encoding.columns.get(column) {
+        let levels = match model.inputs.encoding.columns.get(column) {
             Some(ColumnEncoding::Levels(levels)) => Some(levels.unseen() + 1),
             _ => None,
         };

@@ -15,7 +15,7 @@ use crate::validation::{Residuals, SAMPLED_ROWS, SampledPart};
 /// Roughly, the multiply-adds that storing a row's prediction and error costs.
 const RECORDING_COST: usize = 16;
 /// About this many of the table's values are kept for the noise to depend on. More would slow a search.
-const KEPT_VALUES: usize = 32_768;
+const KEPT_VALUES: usize = 16_384;
 /// In a wider table those would be too few rows, so the noise depends on the prediction alone.
 const MOST_KEPT_COLUMNS: usize = 128;
 
@@ -150,8 +150,13 @@ impl HeldOutPass {
         if self.keeps_columns && rows.width() <= MOST_KEPT_COLUMNS {
             let share = KEPT_VALUES as f64 / (rows.width() * self.count.div_ceil(stretch)) as f64;
             let limit = (share * u64::MAX as f64) as u64;
-            let is_whole = |&i: &u32| scramble((rows.offset + sampled[i as usize]) as u64) <= limit;
-            part.whole_rows = (0..sampled.len() as u32).filter(is_whole).collect();
+            // A branch on each row's hash could not be predicted, so every row is written and few advance.
+            let (mut whole_rows, mut count) = (vec![0; sampled.len()], 0);
+            for (i, row) in sampled.iter().enumerate() {
+                whole_rows[count] = i as u32;
+                count += usize::from(scramble((rows.offset + row) as u64) <= limit);
+            }
+            part.whole_rows = whole_rows[..count].to_vec();
             let picked: Vec<_> = part.whole_rows.iter().map(|&i| sampled[i as usize]).collect();
             part.columns = columns_of(&rows.x, &picked);
         }

@@ -95,7 +95,11 @@ def report(title: str, tables: Iterable[Table], measure: Callable[[Table, int], 
         rows.append(geometric_mean([list(run.values()) for run in runs]))
         label = "{} ({:,} × {})".format(table.name, *table.frame.shape)
         print_row([label, *("" if np.isnan(value) else f"{value:.3f}" for value in rows[-1])])
-    summaries: dict[str, Any] = {"geometric mean": geometric_mean, "median": np.nanmedian, "largest": np.nanmax}
+    summaries: dict[str, Any] = {
+        "geometric mean": geometric_mean,
+        "median": np.nanmedian,
+        "largest": np.nanmax,
+    }
     for label, summarise in summaries.items():
         print_row([f"**{label}**", *(f"{value:.3f}" for value in summarise(rows, 0))])
 

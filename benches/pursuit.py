@@ -25,7 +25,7 @@ def main() -> None:
     for label, target, work in [
         (
             "fit 1,000,000 × 20",
-            5,
+            1,
             lambda model: peaks.append(extra_memory(lambda: model.fit(X[train], y[train]))),
         ),
         ("predict 100,000 rows", 0.2, lambda model: model.predict(X[test])),

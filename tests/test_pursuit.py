@@ -52,7 +52,9 @@ def test_gradient_matches_finite_differences_through_warps():
     )
     assert_allclose(model.predict_gradient(rows) @ steps, differences, rtol=1e-5, atol=1e-11)
     assert_allclose(
-        evaluate(model.formula(), [f"x{j}" for j in range(9)], rows, raw=True), model.predict(rows), atol=1e-10
+        evaluate(model.formula(), [f"x{j}" for j in range(9)], rows, raw=True),
+        model.predict(rows),
+        atol=1e-10,
     )
 
 

@@ -30,6 +30,19 @@ def test_a_wild_target_earns_no_term(seed):
     assert abs(wild.predict(X[:1])[0] - y[0]) < 3
 
 
+def test_one_absurd_target_does_not_move_every_prediction():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 2))
+    y = X[:, 0] + 0.3 * rng.normal(size=400)
+    assert Pursuit().fit(X, np.r_[1e6, y[1:]]).score(X, y) > 0.9
+
+
+def test_a_dozen_rows_among_negligible_ones_are_the_whole_table():
+    X = np.random.default_rng(0).normal(size=(500, 2))
+    y, weights = np.r_[X[:12, 0], 50 - X[12:, 1]], np.r_[np.ones(12), np.full(488, 1e-9)]
+    assert_allclose(Pursuit().fit(X, y, weights).predict(X), X[:, 0], atol=1e-6)
+
+
 def test_a_skewed_target_keeps_its_mean():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(4000, 3))

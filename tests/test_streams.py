@@ -106,7 +106,10 @@ FAULTS = {
     "more": (lambda: changing(lambda: [(X, y), (X, y)]), "batch 1.*more rows"),
     "width": (lambda: lambda: [(X, y), (X[:, :4], y)], "batch 1.*4 features"),
     "names": (lambda: lambda: [(named("a,b,c,d,e"), y), (named("b,a,c,d,e"), y)], "batch 1.*feature names"),
-    "infinity": (lambda: batches(with_cell(np.inf), y), "batch 5 .*row 703.*X contains .*inf.*row 1797, column 3"),
+    "infinity": (
+        lambda: batches(with_cell(np.inf), y),
+        "batch 5 .*row 703.*X contains .*inf.*row 1797, column 3",
+    ),
     "no pair": (lambda: lambda: [X], r"batch 0.*\(X, y\)"),
     "nothing": (lambda: batches(X, y, cuts=[0, 0]), "no batch with any rows"),
 }

@@ -8,9 +8,11 @@ mod encoding;
 mod sample;
 mod spoilt;
 mod statistics;
+mod weights;
 
 pub use blocks::{RawBlock, for_each_block};
 pub use encoder::{Encoder, encode_rows, note_unseen};
 pub use encoding::{ColumnEncoding, Encoding, LevelEncoding, NumberEncoding};
 pub use sample::{Sample, SamplePass, SampledRow};
 pub use statistics::{StatisticsPass, TableStatistics, TargetDomain};
+pub use weights::weight_limits;

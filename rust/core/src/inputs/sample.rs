@@ -7,16 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::encoder::Encoder;
 use super::encoding::{ColumnEncoding, Encoding};
 use super::statistics::{TableStatistics, priority};
+use super::weights::weight_limits;
 use crate::engine::pass::{Driver, Pass};
 use crate::engine::rows::{BLOCK_ROWS, Block, Chunk, Folds, Picks, Table};
 use crate::errors::{DataError, Result, ensure};
-
-/// Weights are judged against that of the row at this rank, or at a quarter of the rows if that is lower.
-const REFERENCE_RANK: usize = 20;
-/// A row lighter than this share of the reference counts as absent.
-const NEGLIGIBLE_WEIGHT: f64 = 1e-6;
-/// No features weigh more than this many references, so that a few rows never become the whole sample.
-const HEAVIEST_WEIGHT: f64 = 10.0;
 
 /// Copies each row whose priority is above the threshold, as `[x, y, weight]` with its levels indexed.
 #[derive(Serialize, Deserialize)]
@@ -93,12 +87,6 @@ fn bits(values: &[f64]) -> impl Iterator<Item = u64> {
     values.iter().map(|value| value.to_bits())
 }
 
-/// The weight at [`REFERENCE_RANK`].
-fn reference_weight(mut weights: Vec<f64>) -> f64 {
-    let rank = REFERENCE_RANK.min(weights.len() / 4);
-    *weights.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1
-}
-
 impl Sample {
     /// Draws the sample in one pass. Each numeric column's gaps get its median there as their stand-in.
     pub fn draw(driver: &impl Driver, statistics: &TableStatistics, encoding: &mut Encoding) -> Result<Self> {
@@ -115,11 +103,10 @@ impl Sample {
         let are_counts = sorted.iter().all(|row| row[last].fract() == 0.0);
         let weight_of = |rows: &[&[f64]]| rows.iter().map(|row| row[last].max(threshold)).sum::<f64>();
         let by_features = || sorted.chunk_by(|a, b| bits(&a[..width]).eq(bits(&b[..width])));
-        let reference = reference_weight(by_features().map(weight_of).collect());
-        let heaviest = HEAVIEST_WEIGHT * reference;
+        let [lightest, heaviest] = weight_limits(by_features().map(weight_of).collect());
 
         let (mut values, mut rows) = (Vec::new(), Vec::new());
-        for same_features in by_features().filter(|same| weight_of(same) >= NEGLIGIBLE_WEIGHT * reference) {
+        for same_features in by_features().filter(|same| weight_of(same) >= lightest) {
             // All targets of these features shrink alike, which keeps their mean.
             let shrink = (heaviest / weight_of(same_features)).min(1.0);
             for copies in same_features.chunk_by(|a, b| a[width..last] == b[width..last]) {

@@ -8,16 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::intervals::{Intervals, TargetSign};
 use super::noise_fit::{HeldOutRow, NoiseInput};
 use crate::engine::runtime::computed_once;
+use crate::inputs::weight_limits;
 
 /// Rows sampled at most. A 90% interval's coverage then has a standard error of about 0.4%.
 pub(crate) const SAMPLED_ROWS: usize = 8192;
-/// Weights are judged against that of the row at this rank.
-const REFERENCE_RANK: usize = 20;
-/// A row counts as absent if it is lighter than this share of the row at this rank.
-const NEGLIGIBLE_WEIGHT: f64 = 1e-6;
-const PRESENT_RANK: usize = 4;
-/// No row weighs more than this many references, so that a few rows never become the whole sample.
-const HEAVIEST_WEIGHT: f64 = 10.0;
 
 /// The sampled rows of one chunk.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -33,22 +27,15 @@ pub struct SampledPart {
     pub columns: Vec<f64>,
 }
 
-/// The weight at `rank` from the heaviest, or at a quarter of the rows if that is lower.
-fn weight_at(rows: &[HeldOutRow], rank: usize) -> f64 {
-    let mut weights: Vec<_> = rows.iter().map(|row| row.weight).collect();
-    *weights.select_nth_unstable_by(rank.min(rows.len() / 4), |a, b| b.total_cmp(a)).1
-}
-
 /// Limits the weights, merges copies of a row, and makes the weights add up to the observations.
 fn weighed(mut rows: Vec<HeldOutRow>) -> Vec<HeldOutRow> {
     rows.retain(|row| row.error.is_finite());
     if rows.is_empty() {
         return rows;
     }
-    let present = weight_at(&rows, PRESENT_RANK);
-    rows.retain(|row| row.weight / present >= NEGLIGIBLE_WEIGHT);
+    let [lightest, heaviest] = weight_limits(rows.iter().map(|row| row.weight).collect());
+    rows.retain(|row| row.weight >= lightest);
     let are_counts = rows.iter().all(|row| row.weight.fract() == 0.0);
-    let reference = weight_at(&rows, REFERENCE_RANK);
 
     let mut targets_at = HashMap::with_capacity(rows.len());
     let (mut places, mut distinct) = (HashMap::with_capacity(rows.len()), Vec::<(HeldOutRow, f64)>::new());
@@ -58,7 +45,7 @@ fn weighed(mut rows: Vec<HeldOutRow>) -> Vec<HeldOutRow> {
             *targets_at.entry(row.prediction.to_bits()).or_insert(0) += 1;
             distinct.push((HeldOutRow { weight: 0.0, site: place, ..row }, 0.0));
         }
-        distinct[place].0.weight += (row.weight / reference).min(HEAVIEST_WEIGHT);
+        distinct[place].0.weight += (row.weight / heaviest).min(1.0);
         distinct[place].1 += if are_counts { row.weight } else { 1.0 };
     }
     // Copies of a row share its noise. But where one prediction comes with several targets, equal ones are

@@ -1,5 +1,7 @@
 //! From the fitted members to one predictor.
 
+use itertools::Itertools;
+
 use super::input_map::InputMap;
 use super::levels::LevelSlots;
 use super::loss::Loss;
@@ -14,6 +16,9 @@ use crate::inputs::Sample;
 const SHIFT_PARTS: f64 = 1e5;
 /// The most that restoring the mean stretches or shrinks the predictions, as a share.
 const MOST_STRETCH: f64 = 0.5;
+
+/// A pulled-in target gets back at most this many times as far as the next wildest lay from its prediction.
+const LONE_ROW: f64 = 10.0;
 
 impl PursuitPredictor {
     /// The model that lies `share` of the way from the linear fit to the mean of `members`. It has no band.
@@ -116,7 +121,12 @@ impl PursuitPredictor {
         let mean = |term: &dyn Fn(usize) -> f64| {
             (0..values.len()).map(|i| working[i].1 / total * term(i)).sum::<f64>()
         };
-        let (target, sum) = (|i: usize| training.entries[i].target, |i: usize| values[i][0]);
+        // A tail has many rows. One row far beyond all the others is a mistake, and must not move every prediction.
+        let taken = |i: usize| training.entries[i].target - working[i].0;
+        let runner_up =
+            (0..values.len()).map(|i| taken(i).abs()).k_largest_by(2, f64::total_cmp).last().unwrap_or(0.0);
+        let most = LONE_ROW * (runner_up + training.limit);
+        let (target, sum) = (|i: usize| working[i].0 + taken(i).clamp(-most, most), |i: usize| values[i][0]);
         let of_terms = mean(&|i| values[i][0] - values[i][1]);
         if let Some(first) = self.terms.first_mut() {
             first.coefficients[0] -= of_terms;

@@ -139,11 +139,12 @@ impl Ensemble {
 
     /// Moves each member that is stuck far behind the best one to where that one is, and says whether any
     /// was. An average of many members hides such a one, but an average of few does not.
-    pub fn rescue_stuck(&mut self) -> bool {
+    pub fn rescue_stuck(&mut self, training: &Training) -> bool {
         let best = self.members.iter().min_by(|a, b| a.noise.total_cmp(&b.noise)).expect("a member").clone();
-        let is_stuck = |member: &&mut Member| {
-            TUNING.stuck * member.noise > best.noise && self.averaged < TUNING.least_folds
-        };
+        // On few rows the others would keep too much of what the best one learnt from their held-out rows.
+        let has_rows = training.observations() >= TUNING.rows_to_rescue * best.shape.size() as f64;
+        let may_move = has_rows && self.averaged < TUNING.least_folds;
+        let is_stuck = |member: &&mut Member| may_move && TUNING.stuck * member.noise > best.noise;
         let mut has_moved = false;
         for member in self.members.iter_mut().filter(is_stuck) {
             let fold = member.fold;

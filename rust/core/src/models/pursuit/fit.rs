@@ -25,7 +25,7 @@ use crate::inputs::{Encoding, Sample, TableStatistics};
 use crate::models::band::{BAND_MARGIN, Closeness, band};
 
 /// The steps that a fit usually takes, against which its progress is measured.
-const USUAL_STEPS: usize = 25;
+const USUAL_STEPS: usize = 12;
 /// The band's margin is at most this many times its least, which makes it the target's range.
 const WIDEST_BAND: f64 = 1.0 / BAND_MARGIN;
 /// A linear fit whose squared errors are below this share of the variance leaves nothing for the terms.
@@ -82,10 +82,7 @@ impl Pursuit {
         if has_room && training.folds > 1 && training.observations() >= TUNING.least_observations {
             let mut ensemble = Ensemble::start(&mut training, &mut inputs, &linear, settings)?;
             ensemble.descend(&mut training, settings.max_steps - polishing_steps, settings.tolerance)?;
-            // On few rows the others would keep too much of what the best one learnt from their held-out rows.
-            if training.observations() >= TUNING.rows_to_rescue * ensemble.members[0].shape.size() as f64
-                && ensemble.rescue_stuck()
-            {
+            if ensemble.rescue_stuck(&training) {
                 ensemble.descend(&mut training, settings.max_steps - polishing_steps, settings.tolerance)?;
             }
             if polishing_steps > 0 && !training.is_limited_by_sites() {
@@ -101,15 +98,9 @@ impl Pursuit {
                 ensemble.held_out = held_out_sums(&ensemble.members, &training);
                 ensemble.steps += polishing_steps;
             }
-            (share, steps) = (
-                supported_share(
-                    &training,
-                    &linear.held_out,
-                    &ensemble.held_out,
-                    TUNING.caution + TUNING.small_caution / training.observations().sqrt(),
-                ),
-                ensemble.steps,
-            );
+            let caution = TUNING.caution + TUNING.small_caution / training.observations().sqrt();
+            share = supported_share(&training, &linear.held_out, &ensemble.held_out, caution);
+            steps = ensemble.steps;
             held_out
                 .iter_mut()
                 .zip(&ensemble.held_out)

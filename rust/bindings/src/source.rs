@@ -25,6 +25,7 @@ pub enum Data<'py> {
     Remote(RemoteRows),
 }
 
+#[expect(clippy::large_enum_variant, reason = "a call makes one, and a box would slow the smallest fits")]
 pub enum Source<'a> {
     InMemory(Rows<'a>),
     Remote { rows: &'a RemoteRows, raised: &'a OnceLock<PyErr> },

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::rows::ColumnKind;
+use crate::engine::simd::vectorised;
 
 /// The most levels in one column.
 pub const MAX_LEVELS: usize = 1_000_000;
@@ -157,6 +158,13 @@ impl<'a> Counter<'a> {
             return Ok(());
         }
         let (mut low, mut high) = (self.lowest.threshold(), -self.highest.threshold());
+        // Most blocks hold no gap and no new extreme, which vector instructions can tell at once.
+        if vectorised!(|_simd| values
+            .iter()
+            .fold(true, |inside, &value| inside & (value >= low) & (value <= high)))
+        {
+            return Ok(());
+        }
         for (i, (value, &weight)) in rows {
             if value >= low && value <= high {
                 continue;

@@ -223,25 +223,24 @@ impl<'a> Network<'a> {
                 }
                 gather_shifts(&vec![parameters; rows.slots.len()], starts, len, terms, shifts);
             }
-            for k in 0..terms {
-                let TermPlaces { weights, bias, .. } = shape.term(k);
+            for first in (0..terms).step_by(2) {
+                // An odd last term is paired with itself.
+                let pair = [first, (first + 1).min(terms - 1)]
+                    .map(|k| shape.term(k))
+                    .map(|places| (&parameters[places.weights], parameters[places.bias]));
                 in_groups!(vectors(simd, sums).len(), N, |at| {
-                    let mut latent = project::<_, N>(
-                        simd,
-                        &shape.term_inputs,
-                        &parameters[weights.clone()],
-                        parameters[bias],
-                        &rows.inputs,
-                        at,
-                    );
-                    if has_shifts {
-                        add_column(simd, &mut latent, shifts.column(k), at);
+                    let latents = project::<_, N, 2>(simd, &shape.term_inputs, pair, &rows.inputs, at);
+                    for k in first..terms.min(first + 2) {
+                        let mut latent = latents[k - first];
+                        if has_shifts {
+                            add_column(simd, &mut latent, shifts.column(k), at);
+                        }
+                        let mut term = evaluate_term(simd, &self.powers[k], latent);
+                        add_column(simd, &mut term.value, sums, at);
+                        vectors_mut(simd, sums)[at..at + N].copy_from_slice(&term.value);
+                        vectors_mut(simd, squashed.column_mut(k))[at..at + N].copy_from_slice(&term.squashed);
+                        vectors_mut(simd, slopes.column_mut(k))[at..at + N].copy_from_slice(&term.slope);
                     }
-                    let mut term = evaluate_term(simd, &self.powers[k], latent);
-                    add_column(simd, &mut term.value, sums, at);
-                    vectors_mut(simd, sums)[at..at + N].copy_from_slice(&term.value);
-                    vectors_mut(simd, squashed.column_mut(k))[at..at + N].copy_from_slice(&term.squashed);
-                    vectors_mut(simd, slopes.column_mut(k))[at..at + N].copy_from_slice(&term.slope);
                 });
             }
         });

@@ -13,6 +13,8 @@ use crate::expression::{Expression, Function, Lower, Operation, Value};
 use crate::inputs::{ColumnEncoding, Encoder, note_unseen};
 use crate::models::band::NEGLIGIBLE_MOVE;
 
+const ROWS_TO_PAIR: usize = 16;
+
 /// `Σ coefficients[k] vᵏ`, where `v = s / √(1 + s²)` and `s` is a linear function of some inputs.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Term {
@@ -86,6 +88,9 @@ impl PursuitPredictor {
                 .zip(encoded.column(level.column))
                 .for_each(|(trend, &index)| *trend += level.effects[index as u32 as usize]);
         }
+        // Finding the terms that can be projected in pairs costs more than it saves on a few rows.
+        let pairs = self.terms.windows(2).map(|pair| len >= ROWS_TO_PAIR && pair[0].inputs == pair[1].inputs);
+        let reads_as_next: Vec<_> = pairs.chain([false]).collect();
         vectorised!(|simd| {
             for (j, weight) in self.linear.iter().enumerate() {
                 trends.iter_mut().zip(inputs.column(j)).for_each(|(trend, value)| *trend += weight * value);
@@ -107,9 +112,19 @@ impl PursuitPredictor {
             let (sums, trends) = (vectors_mut(simd, sums), vectors_mut(simd, trends));
             in_groups!(sums.len(), N, |at| {
                 let mut total: [_; N] = group(trends, at);
+                let mut next = None;
                 for (k, term) in self.terms.iter().enumerate() {
-                    let mut latent =
-                        project::<_, N>(simd, &term.inputs, &term.weights, term.bias, inputs, at);
+                    let own = (&term.weights[..], term.bias);
+                    let mut latent = match next.take() {
+                        Some(latent) => latent,
+                        None if reads_as_next[k] => {
+                            let pair = [own, (&self.terms[k + 1].weights[..], self.terms[k + 1].bias)];
+                            let [first, second] = project::<_, N, 2>(simd, &term.inputs, pair, inputs, at);
+                            next = Some(second);
+                            first
+                        }
+                        None => project::<_, N, 1>(simd, &term.inputs, [own], inputs, at)[0],
+                    };
                     if has_shifts {
                         add_column(simd, &mut latent, shifts.column(k), at);
                     }

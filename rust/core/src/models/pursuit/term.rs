@@ -5,32 +5,39 @@ use pulp::Simd;
 use crate::engine::rows::Block;
 use crate::engine::simd::{group, in_groups, vectorised, vectors, vectors_mut};
 
-/// `bias + Σ weights[i] * inputs[columns[i]]`, for `N` vectors of rows from `at`.
+/// `bias + Σ weights[i] * inputs[columns[i]]` for each of `T` terms, on `N` vectors of rows from `at`.
+/// Two terms share their loads, and keep twice as many multiply-adds in flight.
 #[inline(always)]
-pub fn project<S: Simd, const N: usize>(
+pub fn project<S: Simd, const N: usize, const T: usize>(
     simd: S,
     columns: &[usize],
-    weights: &[f64],
-    bias: f64,
+    terms: [(&[f64], f64); T],
     inputs: &Block,
     at: usize,
-) -> [S::f64s; N] {
-    let mut sums = [simd.splat_f64s(bias); N];
-    for (&j, &weight) in columns.iter().zip(weights) {
+) -> [[S::f64s; N]; T] {
+    let (mut sums, mut weights) = ([[simd.splat_f64s(0.0); N]; T], [&[][..]; T]);
+    for t in 0..T {
+        (weights[t], sums[t]) = (&terms[t].0[..columns.len()], [simd.splat_f64s(terms[t].1); N]);
+    }
+    for (place, &j) in columns.iter().enumerate() {
         let values: [_; N] = group(vectors(simd, inputs.column(j)), at);
-        for i in 0..N {
-            sums[i] = simd.mul_add_e_f64s(values[i], simd.splat_f64s(weight), sums[i]);
+        for t in 0..T {
+            let weight = simd.splat_f64s(weights[t][place]);
+            for i in 0..N {
+                sums[t][i] = simd.mul_add_e_f64s(values[i], weight, sums[t][i]);
+            }
         }
     }
     sums
 }
 
-/// The same for a whole block.
+/// The same for one term and a whole block.
 pub fn project_all(columns: &[usize], weights: &[f64], bias: f64, inputs: &Block, out: &mut [f64]) {
     vectorised!(|simd| {
         let out = vectors_mut(simd, out);
         in_groups!(out.len(), N, |at| {
-            out[at..at + N].copy_from_slice(&project::<_, N>(simd, columns, weights, bias, inputs, at));
+            out[at..at + N]
+                .copy_from_slice(&project::<_, N, 1>(simd, columns, [(weights, bias)], inputs, at)[0]);
         });
     });
 }

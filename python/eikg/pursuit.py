@@ -44,6 +44,7 @@ class PolynomialPursuitRegressor(IntervalEstimator):
         The most steps of each member.
     tol : float, default=1e-2
         The fit stops after two steps in a row that lower its held-out error by less than this share.
+        A fit that leaves under 1% of the variance waits for six.
     random_state : int, RandomState, Generator or None, default=0
         The seed of the starts. None draws a new one for each fit.
     extrapolation : {"bounded", "polynomial"}, default="bounded"

@@ -65,9 +65,9 @@ impl Ensemble {
         }
         training.coarsen();
         let (read, index) = (twins.len().min(readable), relevance.as_ref().map(|_| inputs.warps.len()));
-        let terms = settings.terms.unwrap_or_else(|| {
-            default_terms(read, settings.degree, training.entries.iter().map(|entry| entry.weight).sum())
-        });
+        let readings: f64 = training.entries.iter().map(|entry| entry.weight).sum();
+        let support = readings.min(TUNING.site_allowance * observations);
+        let terms = settings.terms.unwrap_or_else(|| default_terms(read, settings.degree, support));
         let start = |number: usize, fold: Option<usize>, is_bent: bool| {
             let plain = relevance
                 .as_ref()
@@ -121,7 +121,9 @@ impl Ensemble {
     pub fn descend(&mut self, training: &mut Training, most_steps: usize, tolerance: f64) -> Result<()> {
         let (mut members, limit) = (self.members.clone(), training.limit);
         let (mut best, mut stalls) = (f64::INFINITY, 0);
-        while self.steps < most_steps && stalls < TUNING.patience {
+        let patience =
+            |error: f64| if error < TUNING.close_fit { TUNING.close_patience } else { TUNING.patience };
+        while self.steps < most_steps && stalls < patience(best) {
             step_all(&mut members, training)?;
             let held_out = held_out_sums(&members, training);
             let error = training.error(&held_out, limit);

@@ -190,8 +190,12 @@ impl Member {
     /// The curvature on its training rows. A member with terms takes another share of them at each step.
     pub fn curvature(&self, training: &Training, rows_factor: usize) -> Curvature {
         let (mut blocks, size) = (training.without(self.fold), self.shape.dense_size());
-        let wanted =
-            rows_factor * TUNING.curvature_rows.max((TUNING.rows_per_parameter * size as f64) as usize);
+        let each = if self.noise < TUNING.close_fit {
+            TUNING.close_rows_per_parameter
+        } else {
+            TUNING.rows_per_parameter
+        };
+        let wanted = rows_factor * TUNING.curvature_rows.max((each * size as f64) as usize);
         let rows: usize = blocks.iter().map(|rows| rows.weights.len()).sum();
         let sampled = if self.shape.terms == 0 {
             blocks.len()
@@ -263,8 +267,12 @@ impl Member {
     pub fn step(&mut self, training: &Training) -> Result<Preconditioner> {
         let factor = self.factorise(&self.curvature(training, 1), &self.prior.penalties())?;
         // A close fit has little noise to overfit, and its error keeps falling with more updates.
-        let updates = if self.noise < TUNING.close_fit { TUNING.close_updates } else { TUNING.updates };
-        let squares = self.descend(training, &factor, updates, TUNING.negligible_gain);
+        let (updates, gain_per_row) = match self.noise < TUNING.close_fit {
+            true => (TUNING.close_updates, 0.0),
+            false => (TUNING.updates, if self.shape.terms > 0 { TUNING.gain_per_row } else { 0.0 }),
+        };
+        let least_gain = TUNING.negligible_gain + gain_per_row * training.entries.len() as f64;
+        let squares = self.descend(training, &factor, updates, least_gain);
         self.steps += 1;
         if self.steps > TUNING.steps_before_evidence {
             let determined = factor.determination();

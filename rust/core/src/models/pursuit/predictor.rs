@@ -13,8 +13,6 @@ use crate::expression::{Expression, Function, Lower, Operation, Value};
 use crate::inputs::{ColumnEncoding, Encoder, note_unseen};
 use crate::models::band::NEGLIGIBLE_MOVE;
 
-const ROWS_TO_PAIR: usize = 16;
-
 /// `Σ coefficients[k] vᵏ`, where `v = s / √(1 + s²)` and `s` is a linear function of some inputs.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Term {
@@ -88,8 +86,7 @@ impl PursuitPredictor {
                 .zip(encoded.column(level.column))
                 .for_each(|(trend, &index)| *trend += level.effects[index as u32 as usize]);
         }
-        // Finding the terms that can be projected in pairs costs more than it saves on a few rows.
-        let pairs = self.terms.windows(2).map(|pair| len >= ROWS_TO_PAIR && pair[0].inputs == pair[1].inputs);
+        let pairs = self.terms.windows(2).map(|pair| pair[0].inputs == pair[1].inputs);
         let reads_as_next: Vec<_> = pairs.chain([false]).collect();
         vectorised!(|simd| {
             for (j, weight) in self.linear.iter().enumerate() {

@@ -20,7 +20,7 @@ pub struct PursuitSettings {
     pub members: usize,
     /// The most steps of each member.
     pub max_steps: usize,
-    /// The fit stops after two steps in a row that lower its held-out error by less than this share.
+    /// The fit stops after two steps (six in a close fit) in a row that lower its held-out error by less than this share.
     pub tolerance: f64,
     /// What the fit minimises.
     pub loss: Loss,

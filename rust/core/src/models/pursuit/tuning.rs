@@ -39,6 +39,9 @@ pub struct Tuning {
     pub most_parameters: f64,
     /// Few rows get fewer terms, to keep this many observations for each parameter.
     pub observations_per_parameter: f64,
+    /// The readings of a site count for this many observations there, since the linear fit's errors agree
+    /// within a site more than the noise does.
+    pub site_allowance: f64,
     /// The most levels of a column that shift the latents. The others only add to the prediction.
     pub embedded_levels: usize,
     /// The fewest rows of such a level.
@@ -47,10 +50,14 @@ pub struct Tuning {
     pub updates: usize,
     /// A step ends once an update promises less than this many variances of the noise.
     pub negligible_gain: f64,
+    /// A noisy member with terms asks for this much more for each row.
+    pub gain_per_row: f64,
     /// The curvature is summed over this many rows,
     pub curvature_rows: usize,
     /// or this many for each parameter, if that is more.
     pub rows_per_parameter: f64,
+    /// The same for a close fit.
+    pub close_rows_per_parameter: f64,
     /// A fit that leaves less than this share of the variance needs its curvature in float64.
     pub close_fit: f64,
     /// Levenberg's damping at the first step,
@@ -112,6 +119,8 @@ pub struct Tuning {
     pub rows_to_rescue: f64,
     /// Steps in a row that gain less than the tolerance, before the fit stops.
     pub patience: usize,
+    /// The same for a close fit, whose held-out error falls less steadily.
+    pub close_patience: usize,
     /// The last step is kept whose held-out error is within this share of the best.
     pub slack: f64,
     /// A target is pulled in to this many standard deviations from its held-out prediction,
@@ -147,23 +156,26 @@ pub const TUNING: Tuning = Tuning {
     least_term_inputs: 10,
     observations_per_input: 5.0,
     least_terms: 8.0,
-    usual_terms: 16.0,
-    most_terms: 24.0,
+    usual_terms: 14.0,
+    most_terms: 20.0,
     usual_parameters: 290.0,
     most_parameters: 500.0,
     observations_per_parameter: 3.0,
+    site_allowance: 2.0,
     embedded_levels: 256,
     rows_to_embed: 5,
-    updates: 12,
+    updates: 16,
     negligible_gain: 0.05,
-    curvature_rows: 1000,
-    rows_per_parameter: 2.5,
+    gain_per_row: 1e-4,
+    curvature_rows: 700,
+    rows_per_parameter: 2.0,
+    close_rows_per_parameter: 3.0,
     close_fit: 1e-2,
     damping: 10.0,
     damping_decay: 4.0,
     wanted_scale: 0.1,
     relative_damping: 0.01,
-    close_updates: 24,
+    close_updates: 40,
     rows_to_skip_least_squares: 50.0,
     linear_caution: 2.0,
     small_caution: 15.0,
@@ -183,11 +195,12 @@ pub const TUNING: Tuning = Tuning {
     level_tails: 6.0,
     largest_revision: 4.0,
     hidden_freedom: 1.5,
-    trial_steps: 4,
+    trial_steps: 3,
     clearly_better: 0.85,
     stuck: 0.7,
     rows_to_rescue: 5.0,
     patience: 2,
+    close_patience: 6,
     slack: 0.03,
     least_clip: 3.5,
     clip_growth: 0.25,

@@ -12,7 +12,7 @@ from typing import Any
 
 import eikg
 import numpy as np
-from measure import best_time, print_header, print_row, show_time
+from measure import print_header, print_row
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.neural_network import MLPRegressor
@@ -20,7 +20,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 MAX_TRAINING_ROWS = 5000
-TIMED = ("boosting", "pursuit")
 
 
 def models(columns: int) -> dict[str, Any]:
@@ -43,13 +42,9 @@ def models(columns: int) -> dict[str, Any]:
 def measure(table: Any, seed: int) -> dict[str, dict[str, float]]:
     order = np.random.default_rng(seed).permutation(len(table))
     test, train = table[order[: len(table) // 5]], table[order[len(table) // 5 :][:MAX_TRAINING_ROWS]]
-    results: dict[str, dict[str, float]] = {"error": {}, "time": {}, "coverage": {}}
+    results: dict[str, dict[str, float]] = {"error": {}, "coverage": {}}
     for name, model in models(table.shape[1] - 1).items():
-        turns = [
-            best_time(lambda m=model: m.fit(train[:, :-1], train[:, -1]), 0)
-            for _ in range(1 + (name in TIMED))
-        ]
-        results["time"][name] = min(turns)
+        model.fit(train[:, :-1], train[:, -1])
         results["error"][name] = np.sqrt(np.mean((model.predict(test[:, :-1]) - test[:, -1]) ** 2))
         if hasattr(model, "predict_interval"):
             low, high = model.predict_interval(test[:, :-1], 0.9).T
@@ -86,12 +81,6 @@ def main(folder: str) -> None:
         print_row([label, *(f"{error:.2f}" for error in row)])
     for label, reduce in (("geometric mean", geometric_mean), ("median", np.median), ("worst", np.max)):
         print_row([f"**{label}**", *(f"{reduce(column):.3f}" for column in errors.T)])
-
-    print_header("Fit time", *TIMED, "pursuit over boosting")
-    ratios = [result["time"]["pursuit"] / result["time"]["boosting"] for result in results.values()]
-    for (label, result), ratio in zip(results.items(), ratios):
-        print_row([label, *(show_time(result["time"][name]) for name in TIMED), f"{ratio:.1f}"])
-    print_row(["**geometric mean**", "", "", f"{geometric_mean(ratios):.2f}"])
 
     print_header("Held-out rows inside the 90% interval", *example["coverage"])
     for label, result in results.items():

@@ -6,8 +6,10 @@ model beats the mean count.
 
 from __future__ import annotations
 
+import itertools
 import sys
 import warnings
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -132,17 +134,24 @@ def scores(fault: Callable[[Table], None], rows: int, columns: int, seed: int) -
     ]
 
 
+def report(title: str, groups: dict[str, list[float]]) -> None:
+    print_header(title, "Fits", "Median", "Over 0.1", "Worst")
+    for label, gaps in groups.items():
+        print_row(
+            [label, len(gaps), f"{np.median(gaps):.3f}", sum(gap > 0.1 for gap in gaps), f"{max(gaps):.3f}"]
+        )
+
+
 def main(seeds: int) -> None:
     warnings.simplefilter("ignore")
-    print_header("R² behind the linear model", "Fits", "Median", "Over 0.1", "Worst", "Its shape and seed")
-    for fault in FAULTS:
-        cases = [(*shape, seed) for shape in SHAPES for seed in range(seeds)]
-        results = {case: scores(fault, *case) for case in cases}
-        gaps = {case: linear - ours for case, (linear, ours) in results.items() if linear > 0}
-        worst = max(gaps, key=gaps.__getitem__)
-        figures = [f"{np.median(list(gaps.values())):.3f}", str(sum(gap > 0.1 for gap in gaps.values()))]
-        where = "{} × {}, {}".format(*worst)
-        print_row([fault.__name__.replace("_", " "), str(len(gaps)), *figures, f"{gaps[worst]:.3f}", where])
+    by_fault, by_shape = defaultdict(list), defaultdict(list)
+    for (rows, columns), fault, seed in itertools.product(SHAPES, FAULTS, range(seeds)):
+        linear, ours = scores(fault, rows, columns, seed)
+        if linear > 0:
+            by_fault[fault.__name__.replace("_", " ")].append(linear - ours)
+            by_shape[f"{rows:,} × {columns}"].append(linear - ours)
+    report("R² behind the linear model, by shape", by_shape)
+    report("The same, by fault", by_fault)
 
 
 if __name__ == "__main__":

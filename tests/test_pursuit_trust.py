@@ -30,11 +30,12 @@ def test_a_wild_target_earns_no_term(seed):
     assert abs(wild.predict(X[:1])[0] - y[0]) < 3
 
 
-def test_one_absurd_target_does_not_move_every_prediction():
+@pytest.mark.parametrize("rows", [400, 40_000])
+def test_one_absurd_target_does_not_move_every_prediction(rows):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(400, 2))
-    y = X[:, 0] + 0.3 * rng.normal(size=400)
-    assert Pursuit().fit(X, np.r_[1e6, y[1:]]).score(X, y) > 0.9
+    X = rng.normal(size=(rows, 2))
+    y = X[:, 0] + 0.3 * rng.normal(size=rows)
+    assert Pursuit().fit(X, np.r_[1e7, y[1:]]).score(X, y) > 0.9
 
 
 def test_a_dozen_rows_among_negligible_ones_are_the_whole_table():
@@ -138,6 +139,13 @@ def test_a_log_link_recovers_the_mean(loss, rows):
     assert np.std(np.log(model.predict(frame) / mean)) < 5 / np.sqrt(rows)
     far = model.predict(frame.assign(a=1e6 * frame["a"]))
     assert np.all((far > 0) & np.isfinite(far))
+
+
+def test_counts_on_more_columns_than_rows_stay_near_their_mean():
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X, counts = rng.normal(size=(300, 60)), rng.poisson(2, 30)
+        assert np.std(np.log(Pursuit(loss="poisson").fit(X[:30], counts).predict(X[30:]))) < 0.6
 
 
 @pytest.mark.parametrize(("loss", "value"), [("poisson", -1.0), ("gamma", 0.0)])

@@ -37,14 +37,45 @@ pub fn priority(weight: f64, position: usize) -> f64 {
     weight * (STEPS / ((scramble(position as u64) >> 11) + 1) as f64)
 }
 
+/// A lone target is held within this many ranges of all the others.
+const LONE_TARGET: f64 = 10.0;
+
+/// The two lowest values of a target, and its two highest with their signs turned.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct TargetEnds([[f64; 2]; 2]);
+
+impl TargetEnds {
+    const NONE: Self = Self([[f64::INFINITY; 2]; 2]);
+
+    fn add_at(&mut self, end: usize, value: f64) {
+        let [first, second] = self.0[end];
+        if value < second {
+            self.0[end] = [first.min(value), first.max(value)];
+        }
+    }
+
+    pub fn range(&self) -> [f64; 2] {
+        [self.0[0][0], -self.0[1][0]]
+    }
+
+    /// Limits that only a single row far beyond all the others can pass.
+    pub fn plausible_range(&self) -> [f64; 2] {
+        let (low, high) = (self.0[0][1], -self.0[1][1]);
+        if low < high {
+            [low - LONE_TARGET * (high - low), high + LONE_TARGET * (high - low)]
+        } else {
+            self.range()
+        }
+    }
+}
+
 /// What is known of the rows of positive weight.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct TableStatistics {
     pub rows: usize,
     pub weight: f64,
     pub columns: Vec<ColumnTally>,
-    /// The lowest and highest value of each target.
-    pub target_ranges: Vec<[f64; 2]>,
+    pub target_ends: Vec<TargetEnds>,
     /// The highest priorities, and possibly some lower ones.
     priorities: Vec<f64>,
 }
@@ -81,7 +112,7 @@ impl Pass for StatisticsPass {
         let (x, offset) = (&chunk.rows.x, chunk.rows.offset);
         let mut counters: Vec<_> =
             (0..self.width).map(|j| Counter::new(x.kind(j), chunk.range.len())).collect();
-        let mut target_ranges = vec![[f64::INFINITY, f64::NEG_INFINITY]; chunk.rows.y.width()];
+        let mut target_ends = vec![TargetEnds::NONE; chunk.rows.y.width()];
         let (mut weight, mut priorities) = (0.0, Vec::with_capacity(chunk.range.len()));
         for_each_block(chunk, |block| {
             let weights = &block.weights()[..block.len];
@@ -94,10 +125,11 @@ impl Pass for StatisticsPass {
                 return Err(ColumnFault::NoSuchCode { code, row, levels }.in_column(j));
             }
             for (i, &own) in weights.iter().enumerate().filter(|(_, own)| **own > 0.0) {
-                for (j, [low, high]) in target_ranges.iter_mut().enumerate() {
+                for (j, ends) in target_ends.iter_mut().enumerate() {
                     let value = block.y.column(j)[i];
                     self.domain.check(value, block.start + i)?;
-                    (*low, *high) = (low.min(value), high.max(value));
+                    ends.add_at(0, value);
+                    ends.add_at(1, -value);
                 }
                 weight += own;
                 priorities.push(priority(own, offset + block.start + i));
@@ -105,7 +137,7 @@ impl Pass for StatisticsPass {
             Ok(())
         })?;
         let columns = counters.into_iter().map(Counter::finish).collect();
-        Ok(vec![Some(TableStatistics { rows: priorities.len(), weight, columns, target_ranges, priorities })])
+        Ok(vec![Some(TableStatistics { rows: priorities.len(), weight, columns, target_ends, priorities })])
     }
 
     fn merge(&self, mut earlier: TableStatistics, later: TableStatistics) -> TableStatistics {
@@ -113,8 +145,8 @@ impl Pass for StatisticsPass {
         if earlier.priorities.len() > 2 * (self.sample_rows + 1) {
             keep_highest(&mut earlier.priorities, self.sample_rows + 1);
         }
-        for (ours, theirs) in earlier.target_ranges.iter_mut().zip(later.target_ranges) {
-            *ours = [ours[0].min(theirs[0]), ours[1].max(theirs[1])];
+        for (ours, theirs) in earlier.target_ends.iter_mut().zip(later.target_ends) {
+            (0..2).for_each(|end| theirs.0[end].into_iter().for_each(|value| ours.add_at(end, value)));
         }
         let columns = earlier.columns.into_iter().zip(later.columns).map(|(ours, theirs)| ours.merge(theirs));
         TableStatistics {

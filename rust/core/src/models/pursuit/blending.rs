@@ -35,3 +35,8 @@ pub fn supported_share(training: &Training, safer: &[f64], bolder: &[f64], cauti
     let cautious = if curvature > 0.0 { best - caution * scatter.sqrt() / curvature } else { 0.0 };
     (cautious / TUNING.whole_share).clamp(0.0, 1.0)
 }
+
+/// A caution that grows as the rows get fewer, since a standard error is then itself uncertain.
+pub fn caution_on_few_rows(training: &Training) -> f64 {
+    TUNING.caution + TUNING.small_caution / training.observations().sqrt()
+}

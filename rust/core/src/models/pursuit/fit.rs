@@ -1,6 +1,6 @@
 //! The stages of a pursuit fit.
 
-use super::blending::supported_share;
+use super::blending::{caution_on_few_rows, supported_share};
 use super::ensemble::{Ensemble, fold_count};
 use super::input_map::InputMap;
 use super::levels::LevelSlots;
@@ -98,7 +98,7 @@ impl Pursuit {
                 ensemble.held_out = held_out_sums(&ensemble.members, &training);
                 ensemble.steps += polishing_steps;
             }
-            let caution = TUNING.caution + TUNING.small_caution / training.observations().sqrt();
+            let caution = caution_on_few_rows(&training);
             share = supported_share(&training, &linear.held_out, &ensemble.held_out, caution);
             steps = ensemble.steps;
             held_out
@@ -113,12 +113,16 @@ impl Pursuit {
             PursuitPredictor::blend(inputs, &levels, &training, &linear.on_all_rows, &members, share);
         predictor.restore_mean(&sample, &training);
         if sample.is_partial {
-            predictor = refit(driver, predictor, &levels, RowRule::new(&sample, &training), statistics.rows)?;
+            let rule = RowRule {
+                targets: statistics.target_ends[0].plausible_range(),
+                ..RowRule::new(&sample, &training)
+            };
+            predictor = refit(driver, predictor, &levels, rule, statistics.rows)?;
         }
         let closeness = (training.error(&vec![0.0; held_out.len()], training.limit)
             / training.error(&held_out, training.limit))
         .sqrt();
-        predictor.band = sum_band(statistics.target_ranges[0], closeness.max(1.0), settings.loss)
+        predictor.band = sum_band(statistics.target_ends[0].range(), closeness.max(1.0), settings.loss)
             .filter(|_| settings.bounded);
         let Measurements { importances, doubts, reaches } = measure(&mut predictor, &sample, &training);
         let residuals = calibrate(&predictor, &sample, &training, &held_out, &members, share);

@@ -1,8 +1,8 @@
 //! The linear stage that every pursuit fit starts from, on all rows and without each fold.
 
-use super::blending::supported_share;
+use super::blending::{caution_on_few_rows, supported_share};
 use super::levels::LevelSlots;
-use super::member::{Member, held_out_mean, held_out_sums};
+use super::member::{LINEAR_STRENGTH, Member, held_out_mean, held_out_sums};
 use super::term::project_all;
 use super::training::Training;
 use super::tuning::TUNING;
@@ -12,6 +12,9 @@ use crate::errors::Result;
 /// Updates of a fold that is steered by the factor of all rows, which suits it less well than its own.
 const SHARED_UPDATES: usize = 25;
 
+/// A penalty that leaves no weight.
+const PROHIBITIVE_PENALTY: f64 = 1e9;
+
 pub struct LinearFits {
     pub on_all_rows: Member,
     /// One for each fold, or none where the rows are too few to hold any out.
@@ -20,25 +23,30 @@ pub struct LinearFits {
     pub held_out: Vec<f64>,
 }
 
-/// On few rows the evidence can misjudge the penalty badly. So each fit moves to plain least squares, but
-/// for the share of the way back that the held-out errors support.
-fn lean_to_least_squares(
+/// On few rows the evidence can misjudge the penalty badly. So each fit moves to a plain one, but for the
+/// share of the way back that the held-out errors support. That plain fit is least squares or, under a log
+/// link, where an unpenalised fit runs off towards means of 0, a fit with no linear weights.
+fn lean_to_plain(
     members: &mut [Member],
     training: &mut Training,
     held_out: &[f64],
     cost: usize,
 ) -> Result<()> {
-    let free = training.with_given_targets(|training| {
-        runtime::map_mut(members, cost, |member| member.without_linear_penalty(training))
-    });
-    let free = free.into_iter().collect::<Result<Vec<_>>>()?;
-    let share = supported_share(training, &held_out_sums(&free, training), held_out, TUNING.linear_caution);
-    for (member, free) in members.iter_mut().zip(free) {
+    let (penalty, caution) = match training.loss.is_log() {
+        true => (PROHIBITIVE_PENALTY, TUNING.caution),
+        false => (LINEAR_STRENGTH[0], caution_on_few_rows(training).max(TUNING.linear_caution)),
+    };
+    let refit = |training: &Training| {
+        runtime::map_mut(members, cost, |member| member.with_linear_penalty(training, penalty))
+    };
+    let plain = training.with_given_targets(refit).into_iter().collect::<Result<Vec<_>>>()?;
+    let share = supported_share(training, &held_out_sums(&plain, training), held_out, caution);
+    for (member, plain) in members.iter_mut().zip(plain) {
         member
             .parameters
             .iter_mut()
-            .zip(free.parameters)
-            .for_each(|(own, free)| *own = free + share * (*own - free));
+            .zip(plain.parameters)
+            .for_each(|(own, plain)| *own = plain + share * (*own - plain));
     }
     Ok(())
 }
@@ -77,8 +85,9 @@ impl LinearFits {
         }
         // The last revision of the prior and the targets has yet to reach the parameters.
         members[0].step(training)?;
-        if !is_shared && observations < TUNING.rows_to_skip_least_squares * inputs.len() as f64 {
-            lean_to_least_squares(&mut members, training, &held_out, cost)?;
+        let has_few_rows = observations < TUNING.rows_to_skip_least_squares * inputs.len() as f64;
+        if has_few_rows && !is_shared {
+            lean_to_plain(&mut members, training, &held_out, cost)?;
             held_out = held_out_sums(&members, training);
         }
         Ok(Self { by_fold: members.split_off(1), on_all_rows: members.remove(0), held_out })

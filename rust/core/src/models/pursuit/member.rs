@@ -16,7 +16,7 @@ use crate::engine::simd::sum;
 use crate::errors::{Overflow, Result};
 
 /// The starting penalty of the linear stage, where the rows outnumber the inputs and where they do not.
-const LINEAR_STRENGTH: [f64; 2] = [1e-6, 1.0];
+pub const LINEAR_STRENGTH: [f64; 2] = [1e-6, 1.0];
 /// What the damping is multiplied by when the curvature cannot be factorised, or a step gains nothing.
 const DAMPING_RISE: f64 = 30.0;
 /// The least share of a preconditioned step that a descent starts with.
@@ -173,14 +173,14 @@ impl Member {
         Self { shape, parameters, prior, damping: TUNING.damping, scale: 1.0, steps: 0, ..*self }
     }
 
-    /// This linear member, fitted again with next to no penalty on its weights.
-    pub fn without_linear_penalty(&self, training: &Training) -> Result<Self> {
-        let (mut free, group) =
-            (self.clone(), Group { largest_revision: 1.0, ..linear_group(LINEAR_STRENGTH[0], None) });
-        free.prior.add_group(group, self.shape.linear().map(|place| (place, 1.0)));
-        let factor = free.factorise(&free.curvature(training, 1), &free.prior.penalties())?;
-        free.descend(training, &factor, TUNING.updates, 0.0);
-        Ok(free)
+    /// This linear member, fitted again with this penalty on its weights.
+    pub fn with_linear_penalty(&self, training: &Training, penalty: f64) -> Result<Self> {
+        let (mut plain, group) =
+            (self.clone(), Group { largest_revision: 1.0, ..linear_group(penalty, None) });
+        plain.prior.add_group(group, self.shape.linear().map(|place| (place, 1.0)));
+        let factor = plain.factorise(&plain.curvature(training, 1), &plain.prior.penalties())?;
+        plain.descend(training, &factor, TUNING.updates, 0.0);
+        Ok(plain)
     }
 
     pub fn network(&self) -> Network<'_> {

@@ -384,6 +384,15 @@ mod tests {
                 total
             };
             for (place, pull) in moved(0, 0.0).pull.into_iter().enumerate() {
+                // The shifts of slot 0 are no parameters: they must stay where they are.
+                if shape
+                    .level_places()
+                    .iter()
+                    .any(|own| (own.shifts.start..own.shifts.start + shape.terms).contains(&place))
+                {
+                    assert_eq!(pull, 0.0);
+                    continue;
+                }
                 let slope = (moved(place, 1e-6).deviance - moved(place, -1e-6).deviance) / 2e-6;
                 assert!(
                     (slope + 2.0 * pull).abs() < 1e-5 * (1.0 + pull.abs()),

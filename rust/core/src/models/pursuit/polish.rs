@@ -43,8 +43,10 @@ pub struct GradientPass {
 pub struct RowRule {
     pub loss: Loss,
     pub scale: TargetScale,
-    heaviest: f64,
-    weight_scale: f64,
+    /// What the given targets are held between.
+    pub targets: [f64; 2],
+    pub heaviest: f64,
+    pub weight_scale: f64,
 }
 
 impl RowRule {
@@ -52,6 +54,7 @@ impl RowRule {
         Self {
             loss: training.loss,
             scale: training.scale,
+            targets: [f64::MIN, f64::MAX],
             heaviest: sample.heaviest,
             weight_scale: training.weight_scale,
         }
@@ -62,7 +65,11 @@ impl RowRule {
         // A row of weight 0 may hold a target that the loss does not accept.
         let row = |(&target, &weight): (&f64, &f64)| {
             (
-                if weight > 0.0 { self.scale.apply(target) } else { 1.0 },
+                if weight > 0.0 {
+                    self.scale.apply(target.clamp(self.targets[0], self.targets[1]))
+                } else {
+                    1.0
+                },
                 weight.min(self.heaviest) * self.weight_scale,
             )
         };

@@ -72,9 +72,9 @@ pub struct Tuning {
     pub close_updates: usize,
     /// The linear stage is compared with plain least squares below this many observations for each input.
     pub rows_to_skip_least_squares: f64,
-    /// The share of the linear stage's penalty is lowered by this many of its standard errors.
+    /// The share of the linear stage's penalty is lowered by at least this many of its standard errors.
     pub linear_caution: f64,
-    /// The terms' share is lowered by this many more, over the square root of the number of observations.
+    /// Shares are lowered by this many more, over the square root of the number of observations.
     pub small_caution: f64,
     /// Where the best share of a single member is at least this, their mean deserves the whole, since it is
     /// less noisy than any of them.

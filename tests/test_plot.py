@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from oracle import sample
+from test_formula import evaluate
 
 Figure = pytest.importorskip("matplotlib.figure").Figure
 X, y = sample(200, 4)
@@ -69,4 +70,5 @@ def test_bezier_search_figure(ax):
 def test_term_curves(ax):
     model = eikg.PolynomialPursuitRegressor(1, n_members=1).fit(X, y)
     values = line(eikg.plot.term_curves(model, ax), "term 1")[1]
-    assert_allclose(np.ptp(values), np.ptp(model.predict(X)), rtol=1e-3)
+    trend = evaluate(model.formula() + "\ny = trend", [f"x{j}" for j in range(X.shape[1])], X, raw=True)
+    assert_allclose(np.ptp(values), np.ptp(model.predict(X) - trend), rtol=1e-3)

@@ -283,6 +283,8 @@ def degree_curves(
 def term_curves(model: Any, ax: Axes | None = None, *, member: int = 0) -> Axes:
     """Each term of one member of a pursuit model: its part of that member's prediction, along its latent.
 
+    The linear trend is not drawn.
+
     >>> import numpy as np
     >>> from eikg import PolynomialPursuitRegressor, plot
     >>> X = np.random.default_rng(0).uniform(-1, 1, (200, 4))

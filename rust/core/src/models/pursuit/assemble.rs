@@ -77,11 +77,7 @@ impl PursuitPredictor {
             LevelEffects { column: level.column, effects, slots, shifts }
         };
         let (TargetScale { centre, slope }, has_log_link) = (training.scale, training.loss.is_log());
-        let (centre, unit) = if has_log_link {
-            (-slope.ln(), 1.0)
-        } else {
-            (centre, if slope > 0.0 { 1.0 / slope } else { 0.0 })
-        };
+        let (centre, unit) = if has_log_link { (-slope.ln(), 1.0) } else { (centre, training.scale.unit()) };
         let levels = slots.iter().enumerate().map(level).collect();
         Self {
             inputs,

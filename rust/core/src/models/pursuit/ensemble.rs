@@ -1,4 +1,4 @@
-//! The members with terms: their shapes, their steps side by side, and the share that their terms deserve.
+//! The members with terms: their shapes, and their steps side by side.
 
 use super::input_map::InputMap;
 use super::linear::LinearFits;
@@ -65,8 +65,7 @@ impl Ensemble {
         }
         training.coarsen();
         let (read, index) = (twins.len().min(readable), relevance.as_ref().map(|_| inputs.warps.len()));
-        let readings: f64 = training.entries.iter().map(|entry| entry.weight).sum();
-        let support = readings.min(TUNING.site_allowance * observations);
+        let support = training.readings().min(TUNING.site_allowance * observations);
         let terms = settings.terms.unwrap_or_else(|| default_terms(read, settings.degree, support));
         let start = |number: usize, fold: Option<usize>, is_bent: bool| {
             let plain = relevance

@@ -60,6 +60,11 @@ impl TargetScale {
         Ok(if loss.is_log() { Self { centre: 0.0, slope: 1.0 / centre } } else { Self { centre, slope } })
     }
 
+    /// The size of one standardised unit, which is 0 for a constant target.
+    pub fn unit(&self) -> f64 {
+        if self.slope > 0.0 { 1.0 / self.slope } else { 0.0 }
+    }
+
     pub fn apply(&self, target: f64) -> f64 {
         ((target - self.centre) * self.slope).clamp(-LARGEST, LARGEST)
     }
@@ -225,9 +230,14 @@ impl Training {
         self.working().map(|(_, weight)| weight).sum()
     }
 
+    /// The same, if the readings of one site were independent.
+    pub fn readings(&self) -> f64 {
+        self.entries.iter().map(|entry| entry.weight).sum()
+    }
+
     /// Whether the rows are mostly repeated readings, so that more rows would tell little more.
     pub fn is_limited_by_sites(&self) -> bool {
-        self.observations() < MOSTLY_SITES * self.entries.iter().map(|entry| entry.weight).sum::<f64>()
+        self.observations() < MOSTLY_SITES * self.readings()
     }
 
     /// The mean deviance of held-out sums, in which no entry counts for more than `limit` deviations.
@@ -235,8 +245,7 @@ impl Training {
         let error = |(entry, &sum): (&Entry, &f64)| {
             entry.weight * self.loss.at(sum, entry.target).deviance.min(limit * limit)
         };
-        self.entries.iter().zip(held_out).map(error).sum::<f64>()
-            / self.entries.iter().map(|entry| entry.weight).sum::<f64>()
+        self.entries.iter().zip(held_out).map(error).sum::<f64>() / self.readings()
     }
 
     /// Revises the working targets and weights, given each entry's held-out sum. A target far from that is

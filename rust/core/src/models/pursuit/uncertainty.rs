@@ -91,9 +91,9 @@ pub fn calibrate(
 ) -> Residuals {
     let kept = kept_by_averaging(training, held_out, members, share);
     let centre = centre_of_held_out(model, sample, training, held_out);
-    let unit = if training.scale.slope > 0.0 { 1.0 / training.scale.slope } else { 0.0 };
+    let unit = training.scale.unit();
     // Readings of one site are fewer observations than rows.
-    let scale = training.observations() / training.entries.iter().map(|entry| entry.weight).sum::<f64>();
+    let scale = training.observations() / training.readings();
     let row = |(&Entry { row, site, target, weight }, &sum): (&Entry, &f64)| {
         let mean = training.loss.mean(sum);
         let prediction = model.linked(centre + model.unit * sum);

@@ -160,3 +160,42 @@ def test_a_file_read_with_the_wrong_separator_is_refused():
     frame = pd.DataFrame({"size;town": [f"{size};Bath" for size in range(40)]})
     with pytest.raises(ValueError, match=r"size;town.*separator ';'"):
         Pursuit().fit(frame, np.arange(40))
+
+
+@pytest.mark.parametrize("column", [1, 3001, 3998])
+def test_every_column_of_a_very_wide_table_is_read(column):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 4000))
+    X[:, column] *= 20
+    assert shortfall(X, X[:, column] + rng.normal(size=500), 300) < 0.02
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(30, 60), (100, 700)])
+def test_wide_skewed_columns_of_one_unit_fit_as_least_squares_does(rows, columns):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X = rng.lognormal(size=(rows + 1000, columns))
+        assert shortfall(X, X @ rng.normal(size=columns), rows) < 0.05
+
+
+def test_the_few_nonzero_targets_are_not_wild():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2040, 2))
+    X[:3, 0] = 1.8, 2.0, 2.3
+    assert shortfall(X, np.maximum(X[:, 0] - 1.5, 0), 40) < 0.05
+
+
+def test_a_few_sites_with_many_readings_earn_no_terms():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(6, 2))
+        y = np.repeat(X[:, 0] + rng.normal(size=6), 5) + 0.01 * rng.normal(size=30)
+        assert Pursuit().fit(np.repeat(X, 5, axis=0), y).n_terms_ == 0
+
+
+def test_one_strong_column_among_a_thousand_is_counted_once():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 1000))
+    y = X[:, 1] + 0.05 * rng.normal(size=500)
+    model = Pursuit().fit(X[:300], y[:300])
+    assert min(model.score(X[:300], y[:300]), model.score(X[300:], y[300:])) > 0.98

@@ -15,6 +15,8 @@ use crate::expression::{Expression, Operation, Value};
 
 /// A value counts as a code for "missing" if it lies this many ranges of the other values beyond them.
 const CODE_DISTANCE: f64 = 10.0;
+/// The same for a value that is not whole. Nobody chose it as a code, so it may be a heavy tail's.
+const WILD_DISTANCE: f64 = 100.0;
 /// The most such codes at each end of a column.
 const CODES_PER_END: usize = 3;
 /// A column keeps at least this many distinct values that are not codes.
@@ -66,7 +68,8 @@ pub enum ColumnEncoding {
 fn count_codes(end: &[f64], far_end: f64) -> usize {
     // Halves keep the differences of huge values finite.
     let is_far = |&count: &usize| {
-        end[count] / 2.0 - end[count - 1] / 2.0 > CODE_DISTANCE * (far_end / 2.0 - end[count] / 2.0)
+        let distance = if end[count - 1].fract() == 0.0 { CODE_DISTANCE } else { WILD_DISTANCE };
+        end[count] / 2.0 - end[count - 1] / 2.0 > distance * (far_end / 2.0 - end[count] / 2.0)
     };
     (1..=CODES_PER_END.min(end.len().saturating_sub(ORDINARY_VALUES))).rev().find(is_far).unwrap_or(0)
 }

@@ -81,14 +81,17 @@ pub fn find_sites(raw: &[&[f64]], standardised: &[&[f64]], targets: &[f64]) -> O
     }
     order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
     let (exact, count) = cluster(&columns, &order, 0.0);
-    let is_continuous = |column: &&[f64]| {
-        let values = distinct(column);
-        let is_dense = values.len() as f64 >= DENSE_INTEGERS * (values[values.len() - 1] - values[0]);
-        values.len() >= CONTINUOUS.0
-            && values.len() as f64 >= CONTINUOUS.1 * count as f64
-            && !(is_dense && values.iter().all(|value| value.fract() == 0.0))
+    let continuous = |least_values: usize| {
+        raw.iter().filter(move |column| {
+            let values = distinct(column);
+            let is_dense = values.len() as f64 >= DENSE_INTEGERS * (values[values.len() - 1] - values[0]);
+            values.len() >= least_values && !(is_dense && values.iter().all(|value| value.fract() == 0.0))
+        })
     };
-    raw.iter().any(is_continuous).then_some(())?;
+    // A few values of one column may be the settings of an experiment. But a design repeats each column's
+    // settings, so two columns in which every site has its own value were measured.
+    let least_values = CONTINUOUS.0.max((CONTINUOUS.1 * count as f64).ceil() as usize);
+    continuous(least_values).next().or_else(|| continuous(count).nth(1))?;
     let distance = (NEAR * (rows as f64).powf(-1.0 / columns.len() as f64)).min(NEAREST_NEIGHBOURS);
     let (near, fewer) = cluster(&columns, &order, distance);
     let are_real = fewer >= CONTINUOUS.0

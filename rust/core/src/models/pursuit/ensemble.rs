@@ -71,10 +71,13 @@ impl Ensemble {
             let plain = relevance
                 .as_ref()
                 .map_or_else(|| (0..read).collect(), |relevance| relevance.strongest(read, fold));
-            let parent = fold.map_or(&linear.on_all_rows, |fold| &linear.by_fold[fold]);
+            let mut parent = fold.map_or(&linear.on_all_rows, |fold| &linear.by_fold[fold]).clone();
             let term_inputs =
                 plain.iter().map(|&j| if is_bent { twins[j] } else { j }).chain(index).collect();
-            let linear_inputs = plain.into_iter().chain(index).collect();
+            let linear_inputs: Vec<_> = plain.into_iter().chain(index).collect();
+            if index.is_some() {
+                parent = parent.through_index(linear_inputs.clone(), training)?;
+            }
             let shape = Shape {
                 terms,
                 degree: settings.degree,
@@ -82,7 +85,9 @@ impl Ensemble {
                 linear_inputs,
                 levels: parent.shape.levels.clone(),
             };
-            parent.with_terms(shape, index.is_some(), scramble(settings.seed).wrapping_add(number as u64))
+            // Among many inputs, a random direction hardly sees the few that matter most.
+            let axes = if index.is_some() { terms / 2 } else { 0 };
+            Ok(parent.with_terms(shape, axes, scramble(settings.seed).wrapping_add(number as u64)))
         };
 
         let (dense, levels) =
@@ -98,7 +103,7 @@ impl Ensemble {
         let has_bends = inputs.warps.len() > twins.len();
         let trial = || {
             plain_is_clearly_better(
-                [true, false].map(|is_bent| start(0, Some(0), is_bent)),
+                [start(0, Some(0), true)?, start(0, Some(0), false)?],
                 training,
                 TUNING.trial_steps.min(settings.max_steps),
             )
@@ -110,8 +115,9 @@ impl Ensemble {
                 std::iter::repeat_n(None, settings.members).chain((0..training.folds).map(Some)).collect()
             }
         };
-        let members =
-            folds.into_iter().enumerate().map(|(number, fold)| start(number, fold, is_bent)).collect();
+        let cost = training.entries.len() * read * read;
+        let members = runtime::map(folds.len(), cost, |number| start(number, folds[number], is_bent));
+        let members = members.into_iter().collect::<Result<_>>()?;
         Ok(Self { members, averaged: settings.members, held_out: linear.held_out.clone(), steps: 0 })
     }
 

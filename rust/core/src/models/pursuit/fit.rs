@@ -74,9 +74,7 @@ impl Pursuit {
         let mut training = Training::new(&sample, &inputs, &levels, settings, fold_count(settings.members))?;
 
         let plain = inputs.plain_count();
-        let size = plain.min(TUNING.linear_inputs);
-        runtime::require_memory(6.0 * (size * size) as f64, || MemoryRequest::Summaries { width, folds: 1 })?;
-        let linear = LinearFits::new(&mut training, (0..size).map(|i| i * plain / size).collect(), &levels)?;
+        let linear = LinearFits::new(&mut training, &inputs, &sample, &levels)?;
         let has_room = training.error(&linear.held_out, f64::INFINITY) > EXACT && plain + levels.len() > 0;
         let (mut members, mut held_out, mut share, mut steps) = (Vec::new(), linear.held_out.clone(), 0.0, 0);
         if has_room && training.folds > 1 && training.observations() >= TUNING.least_observations {

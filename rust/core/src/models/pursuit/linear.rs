@@ -1,16 +1,25 @@
 //! The linear stage that every pursuit fit starts from, on all rows and without each fold.
 
+use crate::engine::runtime;
+use crate::errors::{MemoryRequest, Result};
+use crate::inputs::Sample;
+use itertools::Itertools;
+
 use super::blending::{caution_on_few_rows, supported_share};
+use super::input_map::InputMap;
 use super::levels::LevelSlots;
 use super::member::{LINEAR_STRENGTH, Member, held_out_mean, held_out_sums};
+use super::row_space::RowSpace;
 use super::term::project_all;
 use super::training::Training;
 use super::tuning::TUNING;
-use crate::engine::runtime;
-use crate::errors::Result;
+use super::warp::Warp;
 
 /// Updates of a fold that is steered by the factor of all rows, which suits it less well than its own.
 const SHARED_UPDATES: usize = 25;
+
+/// With fewer rows for each input, some directions rest on a fold's own rows, and it needs its own factor.
+const ROWS_TO_SHARE_FACTOR: f64 = 1.7;
 
 /// A penalty that leaves no weight.
 const PROHIBITIVE_PENALTY: f64 = 1e9;
@@ -30,6 +39,7 @@ fn lean_to_plain(
     members: &mut [Member],
     training: &mut Training,
     held_out: &[f64],
+    shares: &[f64],
     cost: usize,
 ) -> Result<()> {
     let (penalty, caution) = match training.loss.is_log() {
@@ -37,10 +47,14 @@ fn lean_to_plain(
         false => (LINEAR_STRENGTH[0], caution_on_few_rows(training).max(TUNING.linear_caution)),
     };
     let refit = |training: &Training| {
-        runtime::map_mut(members, cost, |member| member.with_linear_penalty(training, penalty))
+        runtime::map_mut(members, cost, |member| member.with_linear_penalty(training, penalty, shares))
     };
-    let plain = training.with_given_targets(refit).into_iter().collect::<Result<Vec<_>>>()?;
-    let share = supported_share(training, &held_out_sums(&plain, training), held_out, caution);
+    let plain =
+        training.with_given_targets(|entry| entry.weight, refit).into_iter().collect::<Result<Vec<_>>>()?;
+    let share = match training.observations() < TUNING.least_observations && !training.loss.is_log() {
+        true => 0.0,
+        false => supported_share(training, &held_out_sums(&plain, training), held_out, caution),
+    };
     for (member, plain) in members.iter_mut().zip(plain) {
         member
             .parameters
@@ -51,13 +65,39 @@ fn lean_to_plain(
     Ok(())
 }
 
+/// Each input's share of the plain fit's penalty. Where the rows are too few to determine the weights, the
+/// penalty chooses among the exact fits. If the columns seem to share a unit, it then takes the smallest
+/// weights in that unit, since their spreads differ mostly by chance.
+fn plain_shares(warps: &[Warp], training: &Training) -> Vec<f64> {
+    let mut slopes: Vec<_> = warps.iter().map(|warp| warp.slope).collect();
+    let median = *slopes.select_nth_unstable_by(warps.len() / 2, f64::total_cmp).1;
+    let ratios = warps.iter().map(|warp| warp.slope / median);
+    let share_a_unit = ratios.clone().all(|ratio| ratio.max(1.0 / ratio) <= TUNING.shared_unit);
+    let is_wide = training.entries.iter().map(|entry| entry.site).unique().count() <= warps.len();
+    ratios.map(|ratio| if is_wide && share_a_unit { ratio * ratio } else { 1.0 }).collect()
+}
+
 impl LinearFits {
     /// Fits the plain `inputs` and the levels' effects, and revises the working targets by their errors.
-    pub fn new(training: &mut Training, inputs: Vec<usize>, levels: &[LevelSlots]) -> Result<Self> {
-        let (observations, rows) = (training.observations(), training.entries.len());
-        let is_shared = (inputs.len().pow(2) * (rows + inputs.len())) as f64 > TUNING.shared_linear_cost;
+    pub fn new(
+        training: &mut Training,
+        inputs: &InputMap,
+        sample: &Sample,
+        levels: &[LevelSlots],
+    ) -> Result<Self> {
+        let (plain, observations, rows) =
+            (inputs.plain_count(), training.observations(), training.entries.len());
+        let is_shared = (plain as f64).powi(2) * (rows + plain) as f64 > TUNING.shared_linear_cost;
+        let size = if is_shared { plain.min(sample.rows.len()) } else { plain };
+        runtime::require_memory(6.0 * (size * size) as f64, || MemoryRequest::Summaries {
+            width: plain,
+            folds: 1,
+        })?;
+        let shares = |training: &Training| plain_shares(&inputs.warps[..plain], training);
+        let row_space =
+            (size < plain).then(|| RowSpace::enter(training, &shares(training), size)).transpose()?;
         // A shared prior must not single out columns, or the held-out rows would have chosen them.
-        let start = |fold| Member::linear(inputs.clone(), levels, fold, observations, !is_shared);
+        let start = |fold| Member::linear((0..size).collect(), levels, fold, observations, !is_shared);
         let folds = (0..training.folds).filter(|_| training.folds > 1).map(Some);
         let (mut members, mut held_out): (Vec<_>, _) =
             ([None].into_iter().chain(folds).map(start).collect(), Vec::new());
@@ -71,8 +111,14 @@ impl LinearFits {
                 }
                 runtime::map_mut(folds, cost, |member| {
                     member.prior.clone_from(&whole.prior);
-                    member.descend(training, &factor, SHARED_UPDATES, TUNING.negligible_gain);
-                });
+                    let own = (observations < ROWS_TO_SHARE_FACTOR * size as f64)
+                        .then(|| member.factorise(&member.curvature(training, 1), &member.prior.penalties()));
+                    let factor = own.as_ref().map_or(Ok(&factor), Result::as_ref).map_err(Clone::clone)?;
+                    member.descend(training, factor, SHARED_UPDATES, TUNING.negligible_gain);
+                    Ok(())
+                })
+                .into_iter()
+                .collect::<Result<()>>()?;
             } else {
                 runtime::map_mut(&mut members, cost, |member| member.step(training).map(drop))
                     .into_iter()
@@ -85,10 +131,13 @@ impl LinearFits {
         }
         // The last revision of the prior and the targets has yet to reach the parameters.
         members[0].step(training)?;
-        let has_few_rows = observations < TUNING.rows_to_skip_least_squares * inputs.len() as f64;
+        let has_few_rows = observations < TUNING.rows_to_skip_least_squares * plain as f64;
         if has_few_rows && !is_shared {
-            lean_to_plain(&mut members, training, &held_out, cost)?;
+            lean_to_plain(&mut members, training, &held_out, &shares(training), cost)?;
             held_out = held_out_sums(&members, training);
+        }
+        if let Some(row_space) = row_space {
+            row_space.leave(training, &mut members);
         }
         Ok(Self { by_fold: members.split_off(1), on_all_rows: members.remove(0), held_out })
     }

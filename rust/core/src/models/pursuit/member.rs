@@ -1,5 +1,6 @@
 //! One member on its way down: its start, and its steps on the sample.
 
+use std::iter::repeat_n;
 use std::ops::Range;
 
 use super::curvature::{Curvature, Preconditioner};
@@ -19,6 +20,8 @@ use crate::errors::{Overflow, Result};
 pub const LINEAR_STRENGTH: [f64; 2] = [1e-6, 1.0];
 /// What the damping is multiplied by when the curvature cannot be factorised, or a step gains nothing.
 const DAMPING_RISE: f64 = 30.0;
+/// A curvature so large that no step moves its parameter.
+const IMMOVABLE: f64 = 1e15;
 /// The least share of a preconditioned step that a descent starts with.
 const LEAST_SCALE: f64 = 0.02;
 /// The share of the observations that always counts towards the noise.
@@ -101,9 +104,25 @@ impl Member {
         }
     }
 
-    /// A member of `shape` that starts from this linear one, with small random terms. Its linear inputs
-    /// are some of this one's, and may end in the index, which then carries the whole linear fit.
-    pub fn with_terms(&self, shape: Shape, has_index: bool, seed: u64) -> Self {
+    /// A linear member of some of this one's `inputs`, of which the last is the index that carries its whole
+    /// fit. It settles how much of the index is left once the strongest columns have weights of their own.
+    pub fn through_index(&self, inputs: Vec<usize>, training: &Training) -> Result<Self> {
+        let (mut member, places, own) = (self.clone(), self.shape.linear(), inputs.len() - 1);
+        member.parameters.splice(places.clone(), repeat_n(0.0, own).chain([1.0]));
+        member.prior.members.splice(places, repeat_n((0, 1.0), own + 1));
+        member.prior.add_group(
+            linear_group(TUNING.level_strength, Some(TUNING.linear_tails)),
+            (0..own).map(|place| (place, 1.0)),
+        );
+        member.shape.linear_inputs = inputs;
+        let factor = member.factorise(&member.curvature(training, 1), &member.prior.penalties())?;
+        member.descend(training, &factor, TUNING.updates, TUNING.negligible_gain);
+        Ok(member)
+    }
+
+    /// A member of `shape` that starts from this linear one, with small random terms. The first starts along
+    /// the linear fit, and the next `axes` each along one of the first inputs.
+    pub fn with_terms(&self, shape: Shape, axes: usize, seed: u64) -> Self {
         let (mut normal, mut parameters, mut prior) =
             (Normal(scramble(seed)), vec![0.0; shape.size()], Prior::flat(shape.size()));
         // The groups of the linear member come first, and keep their numbers.
@@ -117,15 +136,7 @@ impl Member {
         for (ours, theirs) in shape.level_places().into_iter().zip(self.shape.level_places()) {
             inherit(ours.effects, theirs.effects);
         }
-        if has_index {
-            parameters[linear.end - 1] = 1.0;
-            prior.add_group(
-                linear_group(TUNING.level_strength, Some(TUNING.linear_tails)),
-                (linear.start..linear.end - 1).map(|place| (place, 1.0)),
-            );
-        } else {
-            inherit(linear.clone(), self.shape.linear());
-        }
+        inherit(linear.clone(), self.shape.linear());
 
         parameters.iter_mut().for_each(|value| *value = coarse(*value));
         prior.groups.iter_mut().for_each(|group| group.strength = coarse_factor(group.strength));
@@ -150,10 +161,12 @@ impl Member {
         for k in 0..shape.terms {
             let places = shape.term(k);
             for j in 0..=inputs {
-                // The first term starts along the linear fit.
                 let along = if j < inputs { parameters[linear.start + j] / length / 2.0 } else { 0.0 };
-                parameters[places.weights.start + j] =
-                    if k == 0 { along } else { normal.next() / (inputs as f64 + 1.0).sqrt() };
+                parameters[places.weights.start + j] = match k {
+                    0 => along,
+                    _ if k <= axes => f64::from(u8::from(j + 1 == k)),
+                    _ => normal.next() / (inputs as f64 + 1.0).sqrt(),
+                };
             }
             parameters[places.coefficients.clone()].fill_with(|| TUNING.start_coefficient * normal.next());
             prior.add_group(
@@ -173,11 +186,11 @@ impl Member {
         Self { shape, parameters, prior, damping: TUNING.damping, scale: 1.0, steps: 0, ..*self }
     }
 
-    /// This linear member, fitted again with this penalty on its weights.
-    pub fn with_linear_penalty(&self, training: &Training, penalty: f64) -> Result<Self> {
+    /// This linear member, fitted again with these `shares` of `penalty` on its weights.
+    pub fn with_linear_penalty(&self, training: &Training, penalty: f64, shares: &[f64]) -> Result<Self> {
         let (mut plain, group) =
             (self.clone(), Group { largest_revision: 1.0, ..linear_group(penalty, None) });
-        plain.prior.add_group(group, self.shape.linear().map(|place| (place, 1.0)));
+        plain.prior.add_group(group, self.shape.linear().zip(shares.iter().copied()));
         let factor = plain.factorise(&plain.curvature(training, 1), &plain.prior.penalties())?;
         plain.descend(training, &factor, TUNING.updates, 0.0);
         Ok(plain)
@@ -265,7 +278,11 @@ impl Member {
 
     /// One step: a new factor of the curvature, a few updates along it, and a revision of the prior.
     pub fn step(&mut self, training: &Training) -> Result<Preconditioner> {
-        let factor = self.factorise(&self.curvature(training, 1), &self.prior.penalties())?;
+        let mut diagonal = self.prior.penalties();
+        if self.shape.terms > 0 && training.observations() < TUNING.rows_to_move_trend {
+            diagonal[self.shape.linear()].fill(IMMOVABLE);
+        }
+        let factor = self.factorise(&self.curvature(training, 1), &diagonal)?;
         // A close fit has little noise to overfit, and its error keeps falling with more updates.
         let (updates, gain_per_row) = match self.noise < TUNING.close_fit {
             true => (TUNING.close_updates, 0.0),

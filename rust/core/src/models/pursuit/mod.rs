@@ -18,6 +18,7 @@ mod polish;
 mod predictor;
 mod prior;
 mod refit;
+mod row_space;
 mod screening;
 mod settings;
 mod term;

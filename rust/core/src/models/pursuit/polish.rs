@@ -11,7 +11,7 @@ use super::levels::LevelSlots;
 use super::loss::Loss;
 use super::member::{Member, penalised};
 use super::network::{Activations, LossSums, MemberRows, Network, Shape};
-use super::training::{TargetScale, Training, TrainingBlock};
+use super::training::{Entry, TargetScale, Training};
 use super::tuning::TUNING;
 use crate::engine::pass::{Driver, Pass};
 use crate::engine::rows::{Chunk, Folds, scramble};
@@ -178,20 +178,8 @@ pub fn polish(
     });
     let factors = factors.into_iter().collect::<Result<Vec<_>>>()?;
 
-    // From here on, the blocks serve only to take each member's held-out rows out of the sums.
     let (rule, limit) = (RowRule::new(sample, training), training.limit);
-    let working: Vec<_> = training
-        .blocks
-        .iter()
-        .map(|block| (block.rows.targets.clone(), block.rows.weights.clone()))
-        .collect();
-    for TrainingBlock { entries, rows, .. } in &mut training.blocks {
-        for (i, entry) in training.entries[entries.clone()].iter().enumerate() {
-            let row = sample.rows[entry.row];
-            (rows.targets[i], rows.weights[i]) = (entry.target, entry.weight * row.own_weight / row.weight);
-        }
-    }
-    let evaluate = |positions: Vec<Vec<f64>>| {
+    let evaluate = |training: &Training, positions: Vec<Vec<f64>>| {
         let shaped = members.iter().map(|member| member.shape.clone()).zip(positions).collect();
         let pass = GradientPass {
             inputs: inputs.clone(),
@@ -219,24 +207,24 @@ pub fn polish(
         };
         Ok::<Vec<_>, Error>(totals.into_iter().zip(pass.members).enumerate().map(point).collect())
     };
-    let starts = evaluate(members.iter().map(|member| member.parameters.clone()).collect())?;
-    let start = |(start, factor): (Point, &Preconditioner)| {
-        Descent::new(start, TUNING.polishing_scale, |pull| factor.solve(pull))
+    let descend = |training: &Training| {
+        let starts = evaluate(training, members.iter().map(|member| member.parameters.clone()).collect())?;
+        let start = |(start, factor): (Point, &Preconditioner)| {
+            Descent::new(start, TUNING.polishing_scale, |pull| factor.solve(pull))
+        };
+        let mut descents: Vec<_> = starts.into_iter().zip(&factors).map(start).collect();
+        for _ in 0..steps {
+            let trials = evaluate(training, descents.iter().map(Descent::propose).collect())?;
+            for ((descent, trial), factor) in descents.iter_mut().zip(trials).zip(&factors) {
+                descent.consider(trial, |pull| factor.solve(pull));
+            }
+        }
+        Ok::<_, Error>(descents)
     };
-    let mut descents: Vec<_> = starts.into_iter().zip(&factors).map(start).collect();
-    for _ in 0..steps {
-        let trials = evaluate(descents.iter().map(Descent::propose).collect())?;
-        descents
-            .iter_mut()
-            .zip(trials)
-            .zip(&factors)
-            .for_each(|((descent, trial), factor)| descent.consider(trial, |pull| factor.solve(pull)));
-    }
+    // The blocks serve only to take each member's held-out rows out of the sums, so they weigh as in a pass.
+    let as_in_a_pass =
+        |entry: &Entry| entry.weight * sample.rows[entry.row].own_weight / sample.rows[entry.row].weight;
+    let descents = training.with_given_targets(as_in_a_pass, descend)?;
     members.iter_mut().zip(descents).for_each(|(member, descent)| member.parameters = descent.best.position);
-    training
-        .blocks
-        .iter_mut()
-        .zip(working)
-        .for_each(|(block, working)| (block.rows.targets, block.rows.weights) = working);
     Ok(())
 }

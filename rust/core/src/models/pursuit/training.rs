@@ -101,6 +101,23 @@ pub struct Training {
     site_sizes: Vec<f64>,
     /// How far a target may lie from its held-out prediction, in the deviations that the loss expects.
     pub limit: f64,
+    least_limit: f64,
+}
+
+/// Errors within the target's own spread are never wild, however close the fit is elsewhere. Where most of
+/// the standardised `targets` are equal, the few others are the signal, so their usual size counts instead.
+fn least_limit(targets: &[f64]) -> f64 {
+    let median = |mut values: Vec<f64>| {
+        let middle = values.len() / 2;
+        *values.select_nth_unstable_by(middle, f64::total_cmp).1
+    };
+    let usual = median(targets.to_vec());
+    let others: Vec<_> =
+        targets.iter().map(|target| (target - usual).abs()).filter(|&gap| gap > 0.0).collect();
+    match others.is_empty() || 2 * others.len() >= targets.len() {
+        true => 1.0,
+        false => (TUNING.least_clip * median(others)).max(1.0),
+    }
 }
 
 /// Each row's site, where rows come in sites.
@@ -171,6 +188,7 @@ impl Training {
             weight_scale,
             site_sizes,
             limit,
+            least_limit: if loss.is_log() { 1.0 } else { least_limit(&targets) },
         };
         let mut pieces: Vec<_> = dealt
             .iter()
@@ -265,9 +283,8 @@ impl Training {
             self.entries.iter().zip(&residuals).fold((0.0, 0.0), |(weight, square), (entry, residual)| {
                 (weight + entry.weight, square + entry.weight * residual * residual)
             });
-        // Errors within the target's own spread are never wild, however close the fit is elsewhere.
-        self.limit =
-            (TUNING.least_clip.max(weight.powf(TUNING.clip_growth)) * (square / weight).sqrt()).max(1.0);
+        self.limit = (TUNING.least_clip.max(weight.powf(TUNING.clip_growth)) * (square / weight).sqrt())
+            .max(self.least_limit);
         let correlation = self.correlation_within_sites(&residuals);
         let typical = loss.mean(0.0);
         for block in &mut self.blocks {
@@ -298,17 +315,23 @@ impl Training {
         if possible > 0.0 { ((dot(&sums, &sums) - own) / possible).clamp(0.0, 1.0) } else { 0.0 }
     }
 
-    /// Runs `work` with no target pulled in.
-    pub fn with_given_targets<T>(&mut self, work: impl FnOnce(&Self) -> T) -> T {
-        let working: Vec<_> = self.blocks.iter().map(|block| block.rows.targets.clone()).collect();
+    /// Runs `work` with no target pulled in, and with this `weight` for each entry.
+    pub fn with_given_targets<T>(
+        &mut self,
+        weight: impl Fn(&Entry) -> f64,
+        work: impl FnOnce(&Self) -> T,
+    ) -> T {
+        let mut working = Vec::new();
         for TrainingBlock { entries, rows, .. } in &mut self.blocks {
-            rows.targets
-                .iter_mut()
-                .zip(&self.entries[entries.clone()])
-                .for_each(|(target, entry)| *target = entry.target);
+            working.push((rows.targets.clone(), rows.weights.clone()));
+            for (i, entry) in self.entries[entries.clone()].iter().enumerate() {
+                (rows.targets[i], rows.weights[i]) = (entry.target, weight(entry));
+            }
         }
         let result = work(self);
-        self.blocks.iter_mut().zip(working).for_each(|(block, working)| block.rows.targets = working);
+        for (block, working) in self.blocks.iter_mut().zip(working) {
+            (block.rows.targets, block.rows.weights) = working;
+        }
         result
     }
 

@@ -13,10 +13,8 @@ pub struct Tuning {
     pub least_folds: usize,
     /// The number of those extra members.
     pub extra_folds: usize,
-    /// Fewer observations get the linear stage alone.
+    /// Fewer observations get the linear stage alone, as plain least squares.
     pub least_observations: f64,
-    /// The most inputs of the linear stage on the sample.
-    pub linear_inputs: usize,
     /// Beyond this many multiply-adds for its curvature, the folds of the linear stage share one factor and one prior.
     pub shared_linear_cost: f64,
     /// Steps of the linear stage.
@@ -74,6 +72,12 @@ pub struct Tuning {
     pub rows_to_skip_least_squares: f64,
     /// The share of the linear stage's penalty is lowered by at least this many of its standard errors.
     pub linear_caution: f64,
+    /// Columns are taken to share a unit if none has more than this many times the median spread, or less
+    /// than its inverse.
+    pub shared_unit: f64,
+    /// With fewer observations, the members keep the slopes of the linear stage. Their terms would take over
+    /// part of a slope, which then would not continue beyond the data.
+    pub rows_to_move_trend: f64,
     /// Shares are lowered by this many more, over the square root of the number of observations.
     pub small_caution: f64,
     /// Where the best share of a single member is at least this, their mean deserves the whole, since it is
@@ -149,7 +153,6 @@ pub const TUNING: Tuning = Tuning {
     least_folds: 6,
     extra_folds: 4,
     least_observations: 10.0,
-    linear_inputs: 2500,
     shared_linear_cost: 1.5e8,
     linear_steps: 5,
     term_inputs: 64,
@@ -178,6 +181,8 @@ pub const TUNING: Tuning = Tuning {
     close_updates: 40,
     rows_to_skip_least_squares: 50.0,
     linear_caution: 2.0,
+    shared_unit: 30.0,
+    rows_to_move_trend: 60.0,
     small_caution: 15.0,
     whole_share: 0.6,
     least_damping: 1e-8,

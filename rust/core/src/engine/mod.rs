@@ -2,6 +2,7 @@
 
 pub mod checked;
 pub mod counting;
+pub mod descent;
 pub mod linalg;
 pub mod message;
 pub mod pass;

@@ -1,4 +1,4 @@
-//! The SVD, from the OpenBLAS that ships with the package and is loaded on first use.
+//! The OpenBLAS that ships with the package and is loaded on first use, and its SVD.
 
 use std::ffi::{c_char, c_int};
 use std::path::PathBuf;
@@ -30,6 +30,37 @@ type Gesdd = unsafe extern "C" fn(
     usize,
 );
 
+/// `dpotrf` and `dpotri`, with the same hidden length.
+type OnTriangle =
+    unsafe extern "C" fn(*const c_char, *const c_int, *mut f64, *const c_int, *mut c_int, usize);
+type Int = c_int;
+
+/// The routines in use. Those of BLAS have their C signatures.
+pub(super) struct Routines {
+    gesdd: Gesdd,
+    pub potrf: OnTriangle,
+    pub potri: OnTriangle,
+    pub gemm: unsafe extern "C" fn(
+        Int,
+        Int,
+        Int,
+        Int,
+        Int,
+        Int,
+        f64,
+        *const f64,
+        Int,
+        *const f64,
+        Int,
+        f64,
+        *mut f64,
+        Int,
+    ),
+    pub syrk: unsafe extern "C" fn(Int, Int, Int, Int, Int, f64, *const f64, Int, f64, *mut f64, Int),
+    pub trsm: unsafe extern "C" fn(Int, Int, Int, Int, Int, Int, Int, f64, *const f64, Int, *mut f64, Int),
+    _library: Library,
+}
+
 /// The library and its first buffers, in float64 values.
 const MEMORY_TO_LOAD: f64 = 1.2e7;
 
@@ -37,7 +68,7 @@ const MEMORY_TO_LOAD: f64 = 1.2e7;
 const LONG_SVD: usize = 100_000_000;
 
 static FOLDER: OnceLock<PathBuf> = OnceLock::new();
-static LOADED: OnceLock<Result<(Library, Gesdd)>> = OnceLock::new();
+static LOADED: OnceLock<Result<Routines>> = OnceLock::new();
 
 /// Says where the OpenBLAS library lies, for a program that runs away from its build folder.
 /// Only the first call counts.
@@ -45,18 +76,26 @@ pub fn set_lapack_folder(folder: PathBuf) {
     FOLDER.get_or_init(|| folder);
 }
 
-fn load() -> Result<(Library, Gesdd)> {
+fn load() -> Result<Routines> {
     let path = FOLDER.get_or_init(|| env!("OUT_DIR").into()).join(env!("EIKG_LAPACK_FILE"));
     // SAFETY: this is the pinned OpenBLAS build, whose initialisers have no preconditions, and the
-    // two signatures are those of its headers. The library is kept beside the function pointer.
+    // signatures are those of its headers. The library is kept beside the function pointers.
     let open = || unsafe {
         let library = open_privately(&path)?;
         // The callers are parallel already, and one thread keeps results reproducible.
         library.get::<unsafe extern "C" fn(c_int)>("scipy_openblas_set_num_threads")?(1);
-        let gesdd = *library.get::<Gesdd>("scipy_dgesdd_")?;
+        let routines = Routines {
+            gesdd: *library.get("scipy_dgesdd_")?,
+            potrf: *library.get("scipy_dpotrf_")?,
+            potri: *library.get("scipy_dpotri_")?,
+            gemm: *library.get("scipy_cblas_dgemm")?,
+            syrk: *library.get("scipy_cblas_dsyrk")?,
+            trsm: *library.get("scipy_cblas_dtrsm")?,
+            _library: library,
+        };
         #[cfg(unix)]
         super::fork_gate::install();
-        Ok((library, gesdd))
+        Ok(routines)
     };
     open().map_err(|error: libloading::Error| {
         // The system's own reason is the error's source.
@@ -70,11 +109,25 @@ fn load() -> Result<(Library, Gesdd)> {
 /// Call this before a `fork` while other threads fit, since a child cannot finish a load that its
 /// parent began.
 pub fn load_lapack() -> Result<()> {
+    routines().map(drop)
+}
+
+fn routines() -> Result<&'static Routines> {
     if LOADED.get().is_none() {
         // OpenBLAS ends the process if it cannot map its buffers.
         runtime::require_memory(MEMORY_TO_LOAD, || MemoryRequest::Lapack)?;
     }
-    LOADED.get_or_init(load).as_ref().map(drop).map_err(Clone::clone)
+    LOADED.get_or_init(load).as_ref().map_err(Clone::clone)
+}
+
+/// Runs a call of OpenBLAS, which no `fork` interrupts.
+pub(super) fn with_routines<T>(call: impl FnOnce(&Routines) -> T) -> Result<T> {
+    // Outside the fork gate. OpenBLAS registers a fork handler as it loads, and before glibc 2.36 that
+    // needs a lock which a `fork` holds while it waits at the gate.
+    let routines = routines()?;
+    #[cfg(unix)]
+    let _entered = super::fork_gate::enter();
+    Ok(call(routines))
 }
 
 /// Opens the library so that it uses its own symbols, even beside SciPy's copy of them.
@@ -115,7 +168,7 @@ unsafe extern "C" fn dgesdd_(
     // SAFETY: the arguments are passed on unchanged, and `info` is writable.
     unsafe {
         match LOADED.get() {
-            Some(Ok((_, gesdd))) => {
+            Some(Ok(Routines { gesdd, .. })) => {
                 gesdd(job, m, n, a, lda, s, u, ldu, vt, ldvt, work, lwork, iwork, info, 1)
             }
             _ => *info = -1,
@@ -137,13 +190,9 @@ fn decompose(matrix: Array2<f64>, job: JobSvd) -> Result<Parts> {
     // ndarray-linalg rejects the strides that slicing leaves on an axis of length 1.
     let matrix =
         Array2::from_shape_vec((rows, columns), matrix.iter().copied().collect()).expect("the same shape");
-    // Outside the fork gate. OpenBLAS registers a fork handler as it loads, and before glibc 2.36 that
-    // needs a lock which a `fork` holds while it waits at the gate.
-    load_lapack()?;
     let call = move || {
-        #[cfg(unix)]
-        let _entered = super::fork_gate::enter();
-        matrix.svddc_into(job).map_err(|error| Error::Lapack(LapackError::Svd(error.to_string())))
+        with_routines(|_| matrix.svddc_into(job))?
+            .map_err(|error| Error::Lapack(LapackError::Svd(error.to_string())))
     };
     if rows * columns * rows.min(columns) > LONG_SVD { runtime::abandonable(call) } else { call() }
 }

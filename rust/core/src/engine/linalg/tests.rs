@@ -189,3 +189,21 @@ fn centring_gives_the_weighted_means_and_the_factor_of_the_deviations() {
         assert_stands_for(&centred, &((&a - &expected) * &roots));
     }
 }
+
+#[test]
+fn a_large_triangle_solves_and_inverts_on_both_sides_of_a_strip() {
+    for size in [1, 191, 192, 193, 401] {
+        let entry = |i: usize, j: usize| (-(i.abs_diff(j) as f64) / 30.0).exp();
+        let mut matrix = super::Symmetric::zeros(size);
+        (0..size).for_each(|j| (j..size).for_each(|i| *matrix.entry(i, j) = entry(i, j)));
+        let triangle = matrix.cholesky().unwrap().unwrap();
+        let solved = triangle.solve((0..size).map(|i| f64::from(u8::from(i == size / 2))).collect()).unwrap();
+        for i in 0..size {
+            let product: f64 = solved.iter().enumerate().map(|(j, value)| entry(i, j) * value).sum();
+            assert!((product - f64::from(u8::from(i == size / 2))).abs() < 1e-11);
+        }
+        let columns = triangle.last_inverse_columns(size - size / 2).unwrap();
+        let column = &columns[columns.len() - (size - size / 2)];
+        assert!((super::dot(column, column) / solved[size / 2] - 1.0).abs() < 1e-11);
+    }
+}

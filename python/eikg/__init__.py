@@ -8,6 +8,7 @@ from typing import Any
 from . import _core, _sklearn  # noqa: F401
 from ._core import __version__
 from ._warnings import ExtrapolationWarning, UnseenValueWarning
+from .kolmogorov_gabor import KolmogorovGaborRegressor
 from .networks import (
     CombinatorialPolynomialNetwork,
     DeepPolyNetwork,
@@ -38,6 +39,7 @@ __all__ = [
     "EIKGPolynomialRegressor",
     "EIKGPolynomialRegressorCV",
     "ExtrapolationWarning",
+    "KolmogorovGaborRegressor",
     "PolynomialNetwork",
     "PolynomialNetworkCV",
     "PolynomialPursuitRegressor",

@@ -15,6 +15,7 @@ from ._files import replace_text, write_json
 from .bezier import BezierModel, BezierRegressor, Ensemble
 from .bezier._archive import read_archive
 from .bezier._models import members_of
+from .kolmogorov_gabor import KolmogorovGaborRegressor
 from .pursuit import PolynomialPursuitRegressor
 
 __all__ = ["load_model", "save_model"]
@@ -31,6 +32,7 @@ _ESTIMATORS: dict[str, type[Estimator]] = {
         networks.CombinatorialPolynomialNetwork,
         BezierRegressor,
         PolynomialPursuitRegressor,
+        KolmogorovGaborRegressor,
     )
 }
 
@@ -42,7 +44,8 @@ def save_model(
 
     An estimator's file holds its parameters and the evidence for its selection. For the other two, pass
     the result of `select_degree` or `cross_validate` as `evidence`; it loads as `model.evidence`.
-    Nothing per row is saved, so `oof_predictions_` is left out, and a splitter loads as its fold count.
+    `oof_predictions_` is left out, and a splitter loads as its fold count. Only the file of a
+    `KolmogorovGaborRegressor` holds training rows, so share that as you would share the data.
     An existing file keeps its owner and permissions, and a read-only one raises PermissionError.
 
     `path` may also be a text or binary file object. It is written at its position, and left open.

@@ -11,7 +11,7 @@ from ._estimator.attributes import FittedAttribute
 from ._estimator.base import IntervalEstimator
 from ._estimator.parameters import Extrapolation, Seed, is_bounded
 from ._reading import check
-from ._reading.containers import Array, is_lazy
+from ._reading.containers import Array
 
 __all__ = ["PolynomialPursuitRegressor"]
 
@@ -117,7 +117,4 @@ class PolynomialPursuitRegressor(IntervalEstimator):
         It is 0 for a row whose prediction is held by the band, and for a categorical column or a gap.
         For a column of times it is per second.
         """
-        fitted = self._require_fit()
-        if is_lazy(X):
-            return self._lazily("predict_gradient", X, fitted.width)
-        return self._predict(fitted, X, _core.Model.gradient).reshape(-1, fitted.width)
+        return self._per_row("predict_gradient", X, _core.Model.gradient, self._require_fit().width)

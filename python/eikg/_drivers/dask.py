@@ -161,22 +161,26 @@ def _apply_to_frame(frame: Any, *how: Any) -> Any:
     import pandas as pd
 
     values = _apply(frame, *how)
-    return (
-        pd.Series(values, frame.index, name="prediction")
-        if values.ndim == 1
-        else pd.DataFrame(values, frame.index)
-    )
+    if values.ndim == 1:
+        return pd.Series(values, frame.index, name="prediction")
+    if values.ndim == 2:
+        return pd.DataFrame(values, frame.index)
+    columns = pd.MultiIndex.from_product([range(size) for size in values.shape[1:]])
+    return pd.DataFrame(values.reshape(-1, len(columns)), frame.index, columns)
 
 
 def lazily(
-    model: WorkerModel, method: str, X: Any, arguments: tuple[Any, ...], columns: int | None, dtype: Any
+    model: WorkerModel, method: str, X: Any, arguments: tuple[Any, ...], tail: tuple[int, ...], dtype: Any
 ) -> Any:
-    """The model's `method` of every partition, as a collection of X's kind. `columns` is None for 1-D."""
-    tail = () if columns is None else (columns,)
+    """The model's `method` of every partition, as a collection of X's kind. `tail` is one row's shape."""
     how = (method, arguments, tail, dtype)
     if not isinstance(X, da.Array):
         return X.map_partitions(_apply_to_frame, model, *how, meta=_apply_to_frame(X._meta, None, *how))
-    shape = {"drop_axis": 1} if columns is None else {"chunks": (X.chunks[0], tail)}
+    shape = (
+        {"chunks": (X.chunks[0], *tail), "new_axis": list(range(2, len(tail) + 1))}
+        if tail
+        else {"drop_axis": 1}
+    )
     return X.rechunk({1: -1}).map_blocks(_apply, model, *how, meta=np.empty((0, *tail), dtype), **shape)
 
 

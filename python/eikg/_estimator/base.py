@@ -111,11 +111,13 @@ class Estimator(RegressorBase):
         return self
 
     def predict(self, X: Any) -> Any:
-        """One prediction per row of `X`, as an array or, for a Dask collection, as a lazy one."""
+        """One prediction per row of `X`, or shape (n, m) for several targets. For Dask it is lazy."""
         fitted = self._fitted or self._require_fit()
         if type(X) is not np.ndarray and is_lazy(X):
-            return self._lazily("predict", X, fitted.model.outputs if fitted.model.outputs > 1 else None)
+            return self._lazily("predict", X, fitted.target_axis)
         values = self._predict(fitted, X)
+        if fitted.target_axis:
+            values = values.reshape(-1, *fitted.target_axis)
         return values if fitted.dtype is np.float64 else in_result_type(values, fitted)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -189,8 +191,15 @@ class Estimator(RegressorBase):
         self._check_columns(self._require_fit(), *_dask().columns_of(X))
         return PortableModel.of(self)
 
-    def _lazily(self, method: str, X: Any, columns: int | None, *arguments: Any) -> Any:
-        return _dask().lazily(self._for_workers(X), method, X, arguments, columns, self._require_fit().dtype)
+    def _lazily(self, method: str, X: Any, tail: tuple[int, ...], *arguments: Any) -> Any:
+        return _dask().lazily(self._for_workers(X), method, X, arguments, tail, self._require_fit().dtype)
+
+    def _per_row(self, method: str, X: Any, call: Any, count: int, *arguments: Any) -> Any:
+        """The `count` values that `call` gives for each row and target. Dask's workers run `method`."""
+        fitted = self._require_fit()
+        if is_lazy(X):
+            return self._lazily(method, X, (count, *fitted.target_axis), *arguments)
+        return in_result_type(self._predict(fitted, X, call).reshape(-1, count, *fitted.target_axis), fitted)
 
     def _predict(self, fitted: Fitted, X: Any, call: Any = _core.Model.predict) -> Array:
         table, names = self._read(fitted, X)
@@ -216,6 +225,7 @@ class Estimator(RegressorBase):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = self._raw_tables
+        tags.target_tags.multi_output = self._several_targets
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -317,10 +327,8 @@ class IntervalEstimator(PassEstimator):
         fitted = self._require_fit()
         coverage = check.non_negative("coverage", coverage)
         fitted.model.check_coverage(coverage)
-        if is_lazy(X):
-            return self._lazily("predict_interval", X, 2, coverage)
-        ends = self._predict(fitted, X, partial(_core.Model.intervals, coverage=coverage))
-        return in_result_type(ends.reshape(-1, 2), fitted)
+        call = partial(_core.Model.intervals, coverage=coverage)
+        return self._per_row("predict_interval", X, call, 2, coverage)
 
 
 class SearchEstimator(GroupsForSplitter, IntervalEstimator):

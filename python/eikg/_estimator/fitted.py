@@ -31,6 +31,7 @@ class Fitted:
         "out_of_fold",
         "parameters",
         "takes_numbers",
+        "target_axis",
         "width",
     )
 
@@ -43,6 +44,8 @@ class Fitted:
     ) -> None:
         self.model = model
         self.width = model.width
+        # The last axis of every result, which only a model of several targets has.
+        self.target_axis = (outputs,) if (outputs := model.outputs) > 1 else ()
         # How to read each column of a raw table, or None for a model that takes only numbers.
         self.kinds = kinds = model.column_kinds
         # Whether an array of numbers can go to the core as it is.

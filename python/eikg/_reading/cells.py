@@ -16,7 +16,7 @@ from .times import is_time_type
 
 READ_IN_PLACE = frozenset(np.dtype(code) for code in "dfbBhHiIlLqQ?")
 _PLAIN = frozenset((list, tuple, np.ndarray, float, int))
-_RAW_HINT = " PolynomialPursuitRegressor takes text, dates and gaps as they are."
+_RAW_HINT = " KolmogorovGaborRegressor and PolynomialPursuitRegressor take text, dates and gaps as they are."
 
 
 def _hint(what: str) -> str:

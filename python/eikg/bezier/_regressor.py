@@ -124,13 +124,3 @@ class BezierRegressor(PassEstimator):
             "model_": members_of(fitted.model)[0],
             "bounds_": np.array(fitted.model.attributes()["bounds"]),
         }
-
-    def predict(self, X: Any) -> Any:
-        """Shape (n,) for one target, and (n, m) for several."""
-        values, outputs = super().predict(X), self._require_fit().model.outputs
-        return values if outputs == 1 or values.ndim == 2 else values.reshape(-1, outputs)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags

@@ -26,6 +26,7 @@ pub fn kind(model: &eikg_core::Model) -> &'static str {
         eikg_core::Model::CascadeSearch(_) => "cascade_search",
         eikg_core::Model::Stack(_) => "stack",
         eikg_core::Model::Pursuit(_) => "pursuit",
+        eikg_core::Model::KolmogorovGabor(_) => "kolmogorov_gabor",
         eikg_core::Model::Bezier(_) => "bezier",
     }
 }
@@ -109,6 +110,10 @@ pub fn attributes<'py>(py: Python<'py>, model: &eikg_core::Model) -> PyResult<Bo
             n_members_: model.members,
             n_iter_: model.steps,
             feature_importances_: PyArray1::from_slice(py, &model.importances),
+        ),
+        eikg_core::Model::KolmogorovGabor(model) => dict!(py,
+            n_centres_: model.centre_count(),
+            feature_importances_: PyArray1::from_vec(py, model.importances()),
         ),
         eikg_core::Model::Stack(model) => {
             let inner = |search: &RegressorSearch| Model(eikg_core::Model::RegressorSearch(search.clone()));

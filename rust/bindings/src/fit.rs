@@ -2,8 +2,8 @@
 
 use eikg_core::bezier::{Bezier, BezierSettings};
 use eikg_core::{
-    Cascade, CascadeSearch, Combinations, Pursuit, PursuitSettings, Regressor, RegressorSearch, Scoring,
-    SearchSettings, Stack,
+    Cascade, CascadeSearch, Combinations, KolmogorovGabor, KolmogorovGaborSettings, Pursuit, PursuitSettings,
+    Regressor, RegressorSearch, Scoring, SearchSettings, Stack,
 };
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::PyValueError;
@@ -199,6 +199,20 @@ pub fn fit_pursuit<'py>(
     let loss = named(&loss)?;
     let settings = PursuitSettings { terms, degree, members, max_steps, tolerance, loss, seed, bounded };
     fit(py, data, context, |rows| Ok((eikg_core::Model::Pursuit(Pursuit::fit(rows, &settings)?), vec![])))
+}
+
+#[pyfunction]
+pub fn fit_kolmogorov_gabor<'py>(
+    py: Python<'py>,
+    data: Data<'py>,
+    context: Context,
+    seed: u64,
+    bounded: bool,
+) -> PyResult<FitOutcome> {
+    let settings = KolmogorovGaborSettings { seed, bounded };
+    fit(py, data, context, |rows| {
+        Ok((eikg_core::Model::KolmogorovGabor(KolmogorovGabor::fit(rows, &settings)?), vec![]))
+    })
 }
 
 /// The fields of [`BezierSettings`].

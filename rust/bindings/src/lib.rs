@@ -23,8 +23,8 @@ mod _core {
     use crate::bezier::{BezierFold, Space, barycentric, cross_validate_bezier};
     #[pymodule_export]
     use crate::fit::{
-        FitOutcome, fit_bezier, fit_cascade, fit_cascade_search, fit_pursuit, fit_regressor,
-        fit_regressor_search, fit_stack,
+        FitOutcome, fit_bezier, fit_cascade, fit_cascade_search, fit_kolmogorov_gabor, fit_pursuit,
+        fit_regressor, fit_regressor_search, fit_stack,
     };
     #[pymodule_export]
     use crate::folds::{Folds, SplitCollector};

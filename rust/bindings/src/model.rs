@@ -122,8 +122,15 @@ impl Model {
     }
 
     fn gradient(&self, x: Features<'_>, context: Context) -> PyResult<Prediction> {
-        let model = self.pursuit()?;
-        per_row(x, self.width(), context, |x, out| model.gradient_into(x, out))
+        per_row(x, self.width() * self.outputs(), context, |x, out| self.0.gradient_into(x, out))
+    }
+
+    /// Each row's predictions, and then their standard deviations.
+    fn deviations(&self, x: Features<'_>, context: Context) -> PyResult<Prediction> {
+        let eikg_core::Model::KolmogorovGabor(model) = &self.0 else {
+            return Err(PyValueError::new_err("this needs a KolmogorovGaborRegressor"));
+        };
+        per_row(x, 2 * self.outputs(), context, |x, out| model.deviations_into(x, out))
     }
 
     /// For each term, `points` values of its latent over the training range, and its curve there.
@@ -155,7 +162,7 @@ impl Model {
     }
 
     fn intervals(&self, x: Features<'_>, context: Context, coverage: f64) -> PyResult<Prediction> {
-        per_row(x, 2, context, |x, out| self.0.intervals_into(x, coverage, out))
+        per_row(x, 2 * self.outputs(), context, |x, out| self.0.intervals_into(x, coverage, out))
     }
 
     fn attributes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {

@@ -53,6 +53,7 @@ pub use errors::{
 pub use expression::{Expression, Function, Node, Operation, Step, Summand, Value};
 pub use format::{FORMAT_VERSION, Saved};
 pub use inputs::{Encoding, encode_rows};
+pub use models::kolmogorov_gabor::{KolmogorovGabor, KolmogorovGaborSettings};
 pub use models::model::Model;
 pub use models::networks::{
     Candidate, Cascade, CascadeSearch, Combinations, MAX_LAYERS, Stack, StackHeldOut,

@@ -80,6 +80,10 @@ pub enum FoldError {
 pub enum Unsupported {
     #[error("This model has no single latent.")]
     NoSingleLatent,
+    #[error(
+        "This model is a sum over its training rows, so it has no formula. PolynomialPursuitRegressor has one."
+    )]
+    NoFormula,
     #[error("This model has no held-out errors, so it has no intervals.")]
     NoIntervals,
     #[error("No held-out row was sampled, so there is no interval. Test more rows.")]

@@ -30,6 +30,8 @@ pub enum MemoryRequest {
     Controls(BigUint),
     #[error("{0} parameters per member are too many. Lower n_terms or n_members.")]
     Parameters(usize),
+    #[error("a kernel over {0} rows is too large. Fit to fewer rows or targets.")]
+    Centres(usize),
     #[error("the result is too large. Predict fewer rows at once.")]
     Result,
     #[error("LAPACK cannot be loaded. Raise the limit.")]

@@ -3,6 +3,7 @@
 use super::{v1, v2};
 use crate::inputs::{ColumnEncoding, LevelEncoding, NumberEncoding};
 use crate::models::bezier::{Domain, TargetBand};
+use crate::models::kolmogorov_gabor::Line;
 use crate::models::networks::Candidate;
 use crate::models::pursuit::{LevelEffects, Term, Warp};
 use crate::models::regressor::{Curve, Latent, Regressor, RegressorPredictor, Report, Spectrum};
@@ -30,6 +31,7 @@ same_fields!(v1::Domain, Domain: bounds, in_simplex);
 same_fields!(v2::NoiseFactor, NoiseFactor: column, knots, values);
 same_fields!(v1::Warp, Warp: column, centre, slope, bend);
 same_fields!(v2::Band, TargetBand: limits, intercept, slopes);
+same_fields!(v2::Line, Line: centre, slope, limits);
 same_fields!(v2::Term, Term: inputs, weights, bias, coefficients);
 same_fields!(v2::LevelEffects, LevelEffects: column, effects, slots, shifts);
 

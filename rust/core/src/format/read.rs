@@ -7,6 +7,9 @@ use super::parts::each;
 use super::{v1, v2};
 use crate::inputs::Encoding;
 use crate::models::bezier::{Bezier, Domain, Space, TargetBand};
+use crate::models::kolmogorov_gabor::{
+    Basis, ColumnKernel, KeptRows, Kernel, KolmogorovGabor, Line, MainEffect, NumberBasis, Response,
+};
 use crate::models::model::Model;
 use crate::models::networks::{Cascade, CascadeSearch, Stack, StackPredictor};
 use crate::models::pursuit::{InputMap, Pursuit, PursuitPredictor};
@@ -77,12 +80,8 @@ fn bezier(v2::Bezier { space, outputs, members, domain, bands }: v2::Bezier) -> 
     })
 }
 
-fn pursuit(
-    encoding: Encoding,
-    model: v2::Pursuit,
-    evidence: v2::PursuitEvidence,
-    intervals: v2::Intervals,
-) -> Pursuit {
+/// The predictor, and its doubts.
+fn pursuit_predictor(encoding: Encoding, model: v2::Pursuit) -> (PursuitPredictor, Vec<f64>) {
     let v2::Pursuit {
         warps,
         index,
@@ -108,8 +107,71 @@ fn pursuit(
         follows_trend,
         has_log_link,
     };
+    (predictor, doubts)
+}
+
+fn pursuit(
+    encoding: Encoding,
+    model: v2::Pursuit,
+    evidence: v2::PursuitEvidence,
+    intervals: v2::Intervals,
+) -> Pursuit {
+    let (predictor, doubts) = pursuit_predictor(encoding, model);
     let v2::PursuitEvidence { members, steps, importances, reaches } = evidence;
     Pursuit { predictor, residuals: intervals.into(), doubts, members, importances, steps, reaches }
+}
+
+fn column_kernel(stored: v2::ColumnKernel) -> (ColumnKernel, MainEffect) {
+    let v2::ColumnKernel { basis, variances, rough, main, main_rough, coefficients, heights, line } = stored;
+    let basis = match basis {
+        v2::Basis::Number { warp, range, means, gain, gaps, knots, ranks } => {
+            Basis::Number(NumberBasis { warp: warp.into(), range, means, gain, gaps, knots, ranks })
+        }
+        v2::Basis::Levels { column, shares } => Basis::Levels { column, shares },
+    };
+    (
+        ColumnKernel { basis, variances, rough, main, main_rough },
+        MainEffect { coefficients, heights, line: line.map(Line::from) },
+    )
+}
+
+fn kolmogorov_gabor(
+    encoding: &Encoding,
+    rows: Arc<KeptRows>,
+    responses: Vec<v2::Response>,
+) -> KolmogorovGabor {
+    let response = |stored: v2::Response| {
+        let v2::Response {
+            trend,
+            columns,
+            product,
+            linear,
+            constant,
+            centres,
+            duals,
+            witnesses,
+            noises,
+            intervals,
+        } = stored;
+        let ((trend, doubts), (columns, mains)) =
+            (pursuit_predictor(encoding.clone(), trend), columns.into_iter().map(column_kernel).unzip());
+        let linear = linear.into_iter().map(|(warp, deviation)| (warp.into(), deviation)).collect();
+        let (kernel, residuals) = (Kernel { columns, product, linear, constant }, intervals.into());
+        Response {
+            trend,
+            kernel,
+            mains,
+            centres,
+            duals,
+            witnesses,
+            noises,
+            doubts,
+            residuals,
+            rows: rows.clone(),
+            cache: Arc::default(),
+        }
+    };
+    KolmogorovGabor { responses: responses.into_iter().map(response).collect() }
 }
 
 /// The live model, if it is whole, so that using it cannot panic.
@@ -142,6 +204,9 @@ pub fn read_model(
         (v2::Model::Bezier(model), v2::Evidence::None) => Model::Bezier(bezier(model)?),
         (v2::Model::Pursuit(model), v2::Evidence::Pursuit(evidence)) => {
             Model::Pursuit(pursuit(encoding?, model, evidence, intervals?))
+        }
+        (v2::Model::KolmogorovGabor { rows, responses }, v2::Evidence::None) => {
+            Model::KolmogorovGabor(kolmogorov_gabor(&encoding?, rows.into(), responses))
         }
         _ => return None,
     };

@@ -69,6 +69,7 @@ pub enum Model {
     Stack { members: Vec<Member>, second_level: v1::Predictor },
     Bezier(Bezier),
     Pursuit(Pursuit),
+    KolmogorovGabor { rows: Vec<Vec<f64>>, responses: Vec<Response> },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -106,6 +107,57 @@ pub struct Pursuit {
     pub follows_trend: bool,
     pub has_log_link: bool,
     pub doubts: Vec<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Response {
+    pub trend: Pursuit,
+    pub columns: Vec<ColumnKernel>,
+    pub product: f64,
+    pub linear: Vec<(v1::Warp, f64)>,
+    pub constant: f64,
+    pub centres: Vec<usize>,
+    pub duals: Vec<f64>,
+    pub witnesses: Vec<usize>,
+    pub noises: Vec<f64>,
+    pub intervals: Intervals,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ColumnKernel {
+    pub basis: Basis,
+    pub variances: Vec<f64>,
+    pub rough: f64,
+    pub main: f64,
+    pub main_rough: f64,
+    pub coefficients: Vec<f64>,
+    pub heights: Vec<f64>,
+    pub line: Option<Line>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Line {
+    pub centre: f64,
+    pub slope: f64,
+    pub limits: [f64; 2],
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    Number {
+        warp: v1::Warp,
+        range: [f64; 2],
+        means: Vec<f64>,
+        gain: f64,
+        gaps: Vec<(usize, f64)>,
+        knots: Vec<f64>,
+        ranks: Vec<f64>,
+    },
+    Levels {
+        column: usize,
+        shares: Vec<f64>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]

@@ -3,6 +3,9 @@
 use super::parts::each;
 use super::{v1, v2};
 use crate::models::bezier::Bezier;
+use crate::models::kolmogorov_gabor::{
+    Basis, ColumnKernel, KolmogorovGabor, MainEffect, NumberBasis, Response,
+};
 use crate::models::model::Model;
 use crate::models::networks::{Cascade, Stack, StackPredictor};
 use crate::models::pursuit::{Pursuit, PursuitPredictor};
@@ -59,7 +62,7 @@ fn bezier(model: &Bezier) -> Parts {
     (v2::Model::Bezier(stored), v2::Evidence::None)
 }
 
-fn pursuit(model: &Pursuit) -> Parts {
+fn pursuit_predictor(predictor: &PursuitPredictor, doubts: &[f64]) -> v2::Pursuit {
     let PursuitPredictor {
         ref inputs,
         ref linear,
@@ -70,8 +73,8 @@ fn pursuit(model: &Pursuit) -> Parts {
         band,
         follows_trend,
         has_log_link,
-    } = model.predictor;
-    let stored = v2::Pursuit {
+    } = *predictor;
+    v2::Pursuit {
         warps: each(&inputs.warps),
         index: inputs.index.clone(),
         linear: linear.clone(),
@@ -82,15 +85,60 @@ fn pursuit(model: &Pursuit) -> Parts {
         band,
         follows_trend,
         has_log_link,
-        doubts: model.doubts.clone(),
-    };
+        doubts: doubts.to_vec(),
+    }
+}
+
+fn pursuit(model: &Pursuit) -> Parts {
     let evidence = v2::PursuitEvidence {
         members: model.members,
         steps: model.steps,
         importances: model.importances.clone(),
         reaches: model.reaches.clone(),
     };
-    (v2::Model::Pursuit(stored), v2::Evidence::Pursuit(evidence))
+    (v2::Model::Pursuit(pursuit_predictor(&model.predictor, &model.doubts)), v2::Evidence::Pursuit(evidence))
+}
+
+fn column_kernel((column, effect): (&ColumnKernel, &MainEffect)) -> v2::ColumnKernel {
+    let (
+        ColumnKernel { basis, variances, rough, main, main_rough },
+        MainEffect { coefficients, heights, line },
+    ) = (column.clone(), effect.clone());
+    let basis = match basis {
+        Basis::Number(NumberBasis { warp, range, means, gain, gaps, knots, ranks }) => {
+            v2::Basis::Number { warp: (&warp).into(), range, means, gain, gaps, knots, ranks }
+        }
+        Basis::Levels { column, shares } => v2::Basis::Levels { column, shares },
+    };
+    v2::ColumnKernel {
+        basis,
+        variances,
+        rough,
+        main,
+        main_rough,
+        coefficients,
+        heights,
+        line: line.as_ref().map(v2::Line::from),
+    }
+}
+
+fn kolmogorov_gabor(KolmogorovGabor { responses }: &KolmogorovGabor) -> v2::Model {
+    let response = |live: &Response| v2::Response {
+        trend: pursuit_predictor(&live.trend, &live.doubts),
+        columns: live.kernel.columns.iter().zip(&live.mains).map(column_kernel).collect(),
+        product: live.kernel.product,
+        linear: live.kernel.linear.iter().map(|(warp, deviation)| (warp.into(), *deviation)).collect(),
+        constant: live.kernel.constant,
+        centres: live.centres.clone(),
+        duals: live.duals.clone(),
+        witnesses: live.witnesses.clone(),
+        noises: live.noises.clone(),
+        intervals: (&live.residuals).into(),
+    };
+    v2::Model::KolmogorovGabor {
+        rows: responses[0].rows.to_vec(),
+        responses: responses.iter().map(response).collect(),
+    }
 }
 
 pub fn write_model(live: &Model) -> (v2::Predictor, v2::Evidence) {
@@ -102,6 +150,10 @@ pub fn write_model(live: &Model) -> (v2::Predictor, v2::Evidence) {
         Model::Stack(model) => stack(model),
         Model::Bezier(model) => bezier(model),
         Model::Pursuit(model) => pursuit(model),
+        // Each of its targets has intervals of its own.
+        Model::KolmogorovGabor(model) => {
+            return (v2::Predictor { model: kolmogorov_gabor(model), intervals: None }, v2::Evidence::None);
+        }
     };
     (v2::Predictor { model, intervals: live.residuals().map(v2::Intervals::from) }, evidence)
 }

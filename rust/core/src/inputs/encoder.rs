@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::column_tally::KIND_NAMES;
 use super::encoding::{ColumnEncoding, Encoding};
 use super::statistics::{TableStatistics, TargetDomain};
-use crate::engine::predict::{Notes, map_rows};
+use crate::engine::predict::{Notes, Output, map_rows};
 use crate::engine::rows::{Block, ColumnKind, Rows, Table};
 use crate::engine::simd::all_finite;
 use crate::errors::{ColumnFault, DataError, Result, ensure};
@@ -123,8 +123,47 @@ impl Encoding {
         is_finite
     }
 
+    /// Encodes the rows of `x` block by block, and has `fill` write `outputs` values for each. It is given
+    /// the encoded block, and the row and column of each cell that is unlike any in training.
+    pub(crate) fn map_encoded<S: Default>(
+        &self,
+        x: &Table,
+        row_cost: usize,
+        outputs: usize,
+        out: Output,
+        fill: impl Fn(&Block, &[[usize; 2]], &mut S, &mut [f64], &mut Notes) -> bool + Sync,
+    ) -> Result<Notes> {
+        let x = x.allowing_gaps();
+        let encoder = Encoder::new(self, &x)?;
+        let mut notes =
+            map_rows(&x, self.width(), row_cost, outputs, out, |piece, memory: &mut S, out, notes| {
+                let (block, rows, mut unseen) = (piece.block_mut(), out.len() / outputs, Vec::new());
+                let note = |row: usize, column: usize, is_gap: bool| {
+                    if row < rows {
+                        note_unseen(notes, column, is_gap);
+                        unseen.push([row, column]);
+                    }
+                };
+                encoder.encode(block, note) && fill(block, &unseen, memory, out, notes)
+            })?;
+        self.keep_surprises(&mut notes, x.rows());
+        Ok(notes)
+    }
+
+    /// Sets to 0 the place of each gap and unseen cell in `out`, which has a value for each of the caller's
+    /// columns in the first rows of an encoded block.
+    pub(crate) fn clear_gaps(&self, encoded: &Block, unseen: &[[usize; 2]], out: &mut [f64]) {
+        let width = self.width();
+        for (indicator, column) in self.sources().into_iter().enumerate().skip(width) {
+            let marked =
+                out.chunks_exact_mut(width).zip(encoded.column(indicator)).filter(|(_, mark)| **mark != 0.0);
+            marked.for_each(|(row, _)| row[column] = 0.0);
+        }
+        unseen.iter().for_each(|[row, column]| out[row * width + column] = 0.0);
+    }
+
     /// Drops from a call on `rows` rows the counts of new levels that the rare levels of training predict.
-    pub(crate) fn keep_surprises(&self, notes: &mut Notes, rows: usize) {
+    fn keep_surprises(&self, notes: &mut Notes, rows: usize) {
         notes.unexpected.retain(|&j, unexpected| {
             if let ColumnEncoding::Levels(levels) = &self.columns[j] {
                 let predicted = levels.rare_share * rows as f64;
@@ -138,7 +177,7 @@ impl Encoding {
 }
 
 /// Counts one cell that is unlike any in training.
-pub fn note_unseen(notes: &mut Notes, column: usize, is_gap: bool) {
+fn note_unseen(notes: &mut Notes, column: usize, is_gap: bool) {
     let unexpected = notes.unexpected.entry(column).or_default();
     *if is_gap { &mut unexpected.gaps } else { &mut unexpected.new_levels } += 1;
 }

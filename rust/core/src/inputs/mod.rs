@@ -11,8 +11,8 @@ mod statistics;
 mod weights;
 
 pub use blocks::{RawBlock, for_each_block};
-pub use encoder::{Encoder, encode_rows, note_unseen};
+pub use encoder::{Encoder, encode_rows};
 pub use encoding::{ColumnEncoding, Encoding, LevelEncoding, NumberEncoding};
 pub use sample::{Sample, SamplePass, SampledRow};
-pub use statistics::{StatisticsPass, TableStatistics, TargetDomain};
+pub use statistics::{StatisticsPass, TableStatistics, TargetDomain, priority};
 pub use weights::weight_limits;

@@ -146,6 +146,12 @@ impl Sample {
         Ok(sample)
     }
 
+    /// The observations in the table, over those in the sample.
+    pub fn growth(&self) -> f64 {
+        let sum = |term: fn(&SampledRow) -> f64| self.rows.iter().map(term).sum::<f64>();
+        sum(|row| row.weight) / sum(|row| row.own_weight)
+    }
+
     /// An encoded column, without its padding.
     pub fn column(&self, j: usize) -> &[f64] {
         &self.x.column(j)[..self.rows.len()]

@@ -6,6 +6,7 @@ use crate::errors::{Error, Result, Unsupported};
 use crate::expression::{Expression, Lower};
 use crate::inputs::Encoding;
 use crate::models::bezier::Bezier;
+use crate::models::kolmogorov_gabor::KolmogorovGabor;
 use crate::models::networks::{Cascade, CascadeSearch, Stack};
 use crate::models::pursuit::Pursuit;
 use crate::models::regressor::{Forward, Regressor, forward_intervals, run_forward};
@@ -23,6 +24,7 @@ pub enum Model {
     Stack(Stack),
     Bezier(Bezier),
     Pursuit(Pursuit),
+    KolmogorovGabor(KolmogorovGabor),
 }
 
 impl Model {
@@ -33,6 +35,7 @@ impl Model {
             Self::Stack(stack) => stack,
             Self::Bezier(bezier) => bezier,
             Self::Pursuit(pursuit) => pursuit,
+            Self::KolmogorovGabor(model) => model,
             Self::Regressor(regressor) | Self::RegressorSearch(RegressorSearch { regressor, .. }) => {
                 regressor
             }
@@ -41,7 +44,11 @@ impl Model {
 
     /// How raw columns are read, for a model that takes them.
     pub fn encoding(&self) -> Option<&Encoding> {
-        if let Self::Pursuit(pursuit) = self { Some(&pursuit.predictor.inputs.encoding) } else { None }
+        match self {
+            Self::Pursuit(pursuit) => Some(&pursuit.predictor.inputs.encoding),
+            Self::KolmogorovGabor(model) => Some(model.encoding()),
+            _ => None,
+        }
     }
 
     /// What the model computes, as data.
@@ -54,15 +61,17 @@ impl Model {
             Self::Stack(stack) => &stack.predictor,
             Self::Bezier(bezier) => bezier,
             Self::Pursuit(pursuit) => &pursuit.predictor,
+            Self::KolmogorovGabor(_) => return Err(Unsupported::NoFormula.into()),
         };
         Expression::new(self.predictor().width(), predictor)
     }
 
-    /// The held-out errors, for a model that has them.
+    /// The held-out errors of the first target, for a model that has them.
     pub fn residuals(&self) -> Option<&Residuals> {
         match self {
             Self::Regressor(_) | Self::Cascade(_) | Self::Bezier(_) => None,
             Self::Pursuit(pursuit) => Some(&pursuit.residuals),
+            Self::KolmogorovGabor(model) => Some(&model.responses[0].residuals),
             Self::RegressorSearch(search) => Some(&search.residuals),
             Self::CascadeSearch(search) => Some(&search.residuals),
             Self::Stack(stack) => Some(&stack.second_level.residuals),
@@ -79,14 +88,28 @@ impl Model {
         let margins = &self.margins(coverage)?;
         match self {
             Self::Pursuit(pursuit) => pursuit.intervals_into(margins, x, out),
+            Self::KolmogorovGabor(model) => model.intervals_into(x, coverage, out),
             _ => forward_intervals(self.with_one_latent()?, margins, x, out),
+        }
+    }
+
+    /// Writes the exact derivative of each row's prediction in each column, row by row.
+    pub fn gradient_into(&self, x: &Table, out: Output) -> Result<Notes> {
+        match self {
+            Self::Pursuit(pursuit) => pursuit.gradient_into(x, out),
+            Self::KolmogorovGabor(model) => model.gradient_into(x, out),
+            _ => Err(Unsupported::NoSingleLatent.into()),
         }
     }
 
     /// The scores of its first degree search, for a model that made one.
     pub fn scores(&self) -> Option<&Scores> {
         match self {
-            Self::Regressor(_) | Self::Cascade(_) | Self::Bezier(_) | Self::Pursuit(_) => None,
+            Self::Regressor(_)
+            | Self::Cascade(_)
+            | Self::Bezier(_)
+            | Self::Pursuit(_)
+            | Self::KolmogorovGabor(_) => None,
             Self::RegressorSearch(search) => Some(&search.scores),
             Self::CascadeSearch(search) => search.scores.first(),
             Self::Stack(stack) => stack.selected.first().map(|search| &search.scores),
@@ -127,6 +150,7 @@ impl Model {
             Self::Stack(stack) => stack.is_consistent(),
             Self::Bezier(bezier) => bezier.is_consistent(),
             Self::Pursuit(pursuit) => pursuit.is_consistent(),
+            Self::KolmogorovGabor(model) => model.is_consistent(),
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::engine::summary::ColumnPass;
 use crate::errors::Result;
 use crate::inputs::{SamplePass, StatisticsPass};
 use crate::models::bezier::DomainPass;
+use crate::models::kolmogorov_gabor::CentrePass;
 use crate::models::networks::{LayerPass, OnHeldOut};
 use crate::models::pursuit::{GradientPass, ResidualPass};
 use crate::models::regressor::PowerPass;
@@ -93,7 +94,8 @@ portable_passes!(
     StatisticsPass,
     SamplePass,
     GradientPass,
-    ResidualPass
+    ResidualPass,
+    CentrePass
 );
 
 impl<P: Portable> Portable for OnHeldOut<&[HeldOutModel], &P> {

@@ -14,7 +14,7 @@ mod splits;
 pub(crate) use intervals::MarginMemory;
 pub use intervals::{Intervals, Margins, TargetSign};
 pub use mean_errors::{Errors, PooledErrors};
-pub use noise::{Noise, NoiseFactor};
+pub use noise::{Noise, NoiseFactor, ramp};
 pub use noise_fit::{HeldOutRow, NoiseInput};
 pub use r2::R2Summary;
 pub(crate) use residuals::SAMPLED_ROWS;

@@ -1,7 +1,5 @@
 //! From the fitted members to one predictor.
 
-use itertools::Itertools;
-
 use super::input_map::InputMap;
 use super::levels::LevelSlots;
 use super::loss::Loss;
@@ -16,9 +14,6 @@ use crate::inputs::Sample;
 const SHIFT_PARTS: f64 = 1e5;
 /// The most that restoring the mean stretches or shrinks the predictions, as a share.
 const MOST_STRETCH: f64 = 0.5;
-
-/// A pulled-in target gets back at most this many times as far as the next wildest lay from its prediction.
-const LONE_ROW: f64 = 10.0;
 
 impl PursuitPredictor {
     /// The model that lies `share` of the way from the linear fit to the mean of `members`. It has no band.
@@ -92,6 +87,31 @@ impl PursuitPredictor {
         }
     }
 
+    /// The weights of the linear inputs and the effects of the levels.
+    fn trend_values(&mut self) -> impl Iterator<Item = &mut f64> {
+        self.linear.iter_mut().chain(self.levels.iter_mut().flat_map(|level| &mut level.effects))
+    }
+
+    /// Gives a model with no terms another unit, and leaves its sums as they are.
+    pub fn set_unit(&mut self, unit: f64) {
+        let gain = if unit > 0.0 { std::mem::replace(&mut self.unit, unit) / unit } else { 1.0 };
+        self.trend_values().for_each(|value| *value *= gain);
+    }
+
+    /// Makes a model with no terms give `sum` in every row.
+    pub fn set_sum(&mut self, sum: f64) {
+        self.centre = sum;
+        self.trend_values().for_each(|value| *value = 0.0);
+    }
+
+    /// Moves a model with no terms `share` of the way to another of the same inputs and unit.
+    pub fn move_towards(&mut self, mut other: Self, share: f64) {
+        self.centre += share * (other.centre - self.centre);
+        self.trend_values()
+            .zip(other.trend_values())
+            .for_each(|(value, other)| *value += share * (*other - *value));
+    }
+
     /// A sum in the target's units, as one for the standardised target.
     pub fn standardised(&self, sum: f64, scale: &TargetScale) -> f64 {
         if self.has_log_link { sum + scale.slope.ln() } else { scale.apply(sum) }
@@ -117,12 +137,8 @@ impl PursuitPredictor {
         let mean = |term: &dyn Fn(usize) -> f64| {
             (0..values.len()).map(|i| working[i].1 / total * term(i)).sum::<f64>()
         };
-        // A tail has many rows. One row far beyond all the others is a mistake, and must not move every prediction.
-        let taken = |i: usize| training.entries[i].target - working[i].0;
-        let runner_up =
-            (0..values.len()).map(|i| taken(i).abs()).k_largest_by(2, f64::total_cmp).last().unwrap_or(0.0);
-        let most = LONE_ROW * (runner_up + training.limit);
-        let (target, sum) = (|i: usize| working[i].0 + taken(i).clamp(-most, most), |i: usize| values[i][0]);
+        let taken = training.taken();
+        let (target, sum) = (|i: usize| working[i].0 + taken[i], |i: usize| values[i][0]);
         let of_terms = mean(&|i| values[i][0] - values[i][1]);
         if let Some(first) = self.terms.first_mut() {
             first.coefficients[0] -= of_terms;
@@ -134,7 +150,7 @@ impl PursuitPredictor {
             Loss::SquaredError => {
                 // On a skewed target, what was taken grows with the prediction. A slope that rests on one
                 // row is no larger than its own error, and is left out.
-                let (middle, lost) = (mean(&sum), |i: usize| target(i) - working[i].0);
+                let (middle, lost) = (mean(&sum), |i: usize| taken[i]);
                 let (variance, product) =
                     (mean(&|i| (sum(i) - middle).powi(2)), mean(&|i| (sum(i) - middle) * lost(i)));
                 let doubt = 2.0 * mean(&|i| working[i].1 / total * ((sum(i) - middle) * lost(i)).powi(2));

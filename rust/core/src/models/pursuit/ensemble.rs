@@ -71,7 +71,7 @@ impl Ensemble {
             let plain = relevance
                 .as_ref()
                 .map_or_else(|| (0..read).collect(), |relevance| relevance.strongest(read, fold));
-            let mut parent = fold.map_or(&linear.on_all_rows, |fold| &linear.by_fold[fold]).clone();
+            let mut parent = linear.without(fold).clone();
             let term_inputs =
                 plain.iter().map(|&j| if is_bent { twins[j] } else { j }).chain(index).collect();
             let linear_inputs: Vec<_> = plain.into_iter().chain(index).collect();

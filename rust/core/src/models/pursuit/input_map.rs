@@ -76,6 +76,17 @@ impl InputMap {
         }
     }
 
+    /// Makes each column's mean stand in for a gap, where it had none. That is its average effect on a line.
+    pub fn fill_with_means(&mut self) {
+        for warp in self.warps.iter().filter(|warp| warp.bend.is_none()) {
+            if let Some(ColumnEncoding::Number(number)) = self.encoding.columns.get_mut(warp.column)
+                && number.indicators() == 0
+            {
+                number.fill = warp.centre;
+            }
+        }
+    }
+
     /// The number of plain inputs.
     pub fn plain_count(&self) -> usize {
         self.warps.iter().take_while(|warp| warp.bend.is_none()).count()

@@ -21,6 +21,9 @@ const SHARED_UPDATES: usize = 25;
 /// With fewer rows for each input, some directions rest on a fold's own rows, and it needs its own factor.
 const ROWS_TO_SHARE_FACTOR: f64 = 1.7;
 
+/// A linear fit whose squared errors are below this share of the variance leaves nothing to add.
+const EXACT: f64 = 1e-18;
+
 /// A penalty that leaves no weight.
 const PROHIBITIVE_PENALTY: f64 = 1e9;
 
@@ -140,6 +143,24 @@ impl LinearFits {
             row_space.leave(training, &mut members);
         }
         Ok(Self { by_fold: members.split_off(1), on_all_rows: members.remove(0), held_out })
+    }
+
+    pub fn without(&self, fold: Option<usize>) -> &Member {
+        fold.map_or(&self.on_all_rows, |fold| &self.by_fold[fold])
+    }
+
+    /// Whether there is anything left to explain, and enough rows to judge a bolder fit by.
+    pub fn leaves_room(&self, training: &Training) -> bool {
+        self.on_all_rows.shape.size() > 1
+            && training.folds > 1
+            && training.observations() >= TUNING.least_observations
+            && training.error(&self.held_out, f64::INFINITY) > EXACT
+    }
+
+    /// The prior variance of each plain input's weight, as the evidence has set it without `fold`.
+    pub fn weight_variances(&self, fold: Option<usize>) -> Vec<f64> {
+        let Member { shape, prior, noise, .. } = self.without(fold);
+        prior.penalties()[shape.linear()].iter().map(|penalty| noise / penalty).collect()
     }
 
     /// The weight of each of `count` plain inputs in the fit to all rows.

@@ -4,12 +4,12 @@ use std::iter::repeat_n;
 use std::ops::Range;
 
 use super::curvature::{Curvature, Preconditioner};
-use super::descent::{Descent, Point};
 use super::levels::LevelSlots;
 use super::network::{Activations, LossSums, MemberRows, Network, Shape};
 use super::prior::{Group, Prior};
 use super::training::{Training, coarse, coarse_factor};
 use super::tuning::TUNING;
+use crate::engine::descent::{Descent, Point};
 use crate::engine::linalg::dot;
 use crate::engine::rows::{BLOCK_ROWS, scramble};
 use crate::engine::runtime;

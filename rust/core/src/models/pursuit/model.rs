@@ -72,8 +72,12 @@ impl Predict for Pursuit {
 
     fn predict_into(&self, x: &Table, out: Output) -> Result<Notes> {
         let predictor = &self.predictor;
-        predictor.map_encoded(x, 1, out, |encoded, _, work, out, notes| {
-            predictor.predict_block(encoded, work, out, notes)
-        })
+        predictor.inputs.encoding.map_encoded(
+            x,
+            predictor.row_cost(),
+            1,
+            out,
+            |encoded, _, work, out, notes| predictor.predict_block(encoded, work, out, notes),
+        )
     }
 }

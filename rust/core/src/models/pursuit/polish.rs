@@ -5,7 +5,6 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::curvature::Preconditioner;
-use super::descent::{Descent, Point};
 use super::input_map::InputMap;
 use super::levels::LevelSlots;
 use super::loss::Loss;
@@ -13,11 +12,12 @@ use super::member::{Member, penalised};
 use super::network::{Activations, LossSums, MemberRows, Network, Shape};
 use super::training::{Entry, TargetScale, Training};
 use super::tuning::TUNING;
+use crate::engine::descent::{Descent, Point};
 use crate::engine::pass::{Driver, Pass};
 use crate::engine::rows::{Chunk, Folds, scramble};
 use crate::engine::runtime;
 use crate::errors::{DataError, Error, MemoryRequest, Result};
-use crate::inputs::{Encoder, RawBlock, Sample, SampledRow, for_each_block};
+use crate::inputs::{Encoder, RawBlock, Sample, TableStatistics, for_each_block};
 
 /// One factor steers all the passes, so its curvature is summed over this many times the usual rows.
 const POLISHING_ROWS_FACTOR: usize = 8;
@@ -41,6 +41,8 @@ pub struct GradientPass {
 /// How the targets and weights of all rows enter a loss, as the sample's do.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct RowRule {
+    /// Which of the targets it is.
+    pub target: usize,
     pub loss: Loss,
     pub scale: TargetScale,
     /// What the given targets are held between.
@@ -52,12 +54,18 @@ pub struct RowRule {
 impl RowRule {
     pub fn new(sample: &Sample, training: &Training) -> Self {
         Self {
+            target: training.target,
             loss: training.loss,
             scale: training.scale,
             targets: [f64::MIN, f64::MAX],
             heaviest: sample.heaviest,
             weight_scale: training.weight_scale,
         }
+    }
+
+    /// The same rule, under which a single absurd target cannot move every prediction.
+    pub fn holding_lone_target(self, statistics: &TableStatistics) -> Self {
+        Self { targets: statistics.target_ends[self.target].plausible_range(), ..self }
     }
 
     /// The standardised targets and the weights of a block.
@@ -73,7 +81,7 @@ impl RowRule {
                 weight.min(self.heaviest) * self.weight_scale,
             )
         };
-        block.y.column(0).iter().zip(block.weights()).map(row).unzip()
+        block.y.column(self.target).iter().zip(block.weights()).map(row).unzip()
     }
 }
 
@@ -148,10 +156,8 @@ pub fn polish(
     (sample, training): (&Sample, &mut Training),
     (steps, parts): (usize, usize),
 ) -> Result<()> {
-    // The observations in the table, over those in the sample. Dividing the penalties by this is the same
-    // as multiplying the loss.
-    let sum = |term: fn(&SampledRow) -> f64| sample.rows.iter().map(term).sum::<f64>();
-    let growth = sum(|row| row.weight) / sum(|row| row.own_weight);
+    // Dividing the penalties by this is the same as multiplying the loss.
+    let growth = sample.growth();
     let penalties: Vec<Vec<_>> = members
         .iter()
         .map(|member| member.prior.penalties().iter().map(|penalty| penalty / growth).collect())

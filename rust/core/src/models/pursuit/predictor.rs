@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use super::input_map::InputMap;
 use super::term::{TermValues, add_column, evaluate_term, gather_shifts, project};
-use crate::engine::predict::{Notes, Output, map_rows};
+use crate::engine::predict::{Notes, Output};
 use crate::engine::rows::{Block, Table};
 use crate::engine::simd::{group, in_groups, vectorised, vectors_mut};
 use crate::errors::Result;
 use crate::expression::{Expression, Function, Lower, Operation, Value};
-use crate::inputs::{ColumnEncoding, Encoder, note_unseen};
+use crate::inputs::ColumnEncoding;
 use crate::models::band::NEGLIGIBLE_MOVE;
 
 /// `Σ coefficients[k] vᵏ`, where `v = s / √(1 + s²)` and `s` is a linear function of some inputs.
@@ -176,38 +176,6 @@ impl PursuitPredictor {
             + self.terms.iter().map(|term| term.weights.len() + term.coefficients.len() + 30).sum::<usize>()
     }
 
-    /// Encodes the rows of `x` block by block, and has `fill` write `outputs` values for each. It is given
-    /// the encoded block, and the row and column of each cell that is unlike any in training.
-    pub fn map_encoded<S: Default>(
-        &self,
-        x: &Table,
-        outputs: usize,
-        out: Output,
-        fill: impl Fn(&Block, &[[usize; 2]], &mut S, &mut [f64], &mut Notes) -> bool + Sync,
-    ) -> Result<Notes> {
-        let (encoding, x) = (&self.inputs.encoding, x.allowing_gaps());
-        let encoder = Encoder::new(encoding, &x)?;
-        let mut notes = map_rows(
-            &x,
-            encoding.width(),
-            self.row_cost(),
-            outputs,
-            out,
-            |piece, memory: &mut S, out, notes| {
-                let (block, rows, mut unseen) = (piece.block_mut(), out.len() / outputs, Vec::new());
-                let note = |row: usize, column: usize, is_gap: bool| {
-                    if row < rows {
-                        note_unseen(notes, column, is_gap);
-                        unseen.push([row, column]);
-                    }
-                };
-                encoder.encode(block, note) && fill(block, &unseen, memory, out, notes)
-            },
-        )?;
-        encoding.keep_surprises(&mut notes, x.rows());
-        Ok(notes)
-    }
-
     /// Writes the predictions of an encoded block. Returns whether they are finite.
     pub fn predict_block(
         &self,
@@ -217,6 +185,11 @@ impl PursuitPredictor {
         notes: &mut Notes,
     ) -> bool {
         self.forward::<false>(encoded, work);
+        self.finish(work, out, notes)
+    }
+
+    /// Writes the predictions for the sums of `work`. Returns whether they are finite.
+    pub fn finish(&self, work: &Workspace, out: &mut [f64], notes: &mut Notes) -> bool {
         for ((out, &sum), &trend) in out.iter_mut().zip(&work.sums).zip(&work.trends) {
             let bounded = self.bounded(sum, trend);
             notes.bounded += usize::from(self.has_moved(sum, bounded));
@@ -225,47 +198,49 @@ impl PursuitPredictor {
         out.iter().all(|value| value.is_finite())
     }
 
+    /// What the slopes of a row's terms, and those of its trend, are multiplied by.
+    pub fn slope_gains(&self, sum: f64, trend: f64, notes: &mut Notes) -> [f64; 2] {
+        let bounded = self.bounded(sum, trend);
+        let (gain, is_held) =
+            (self.unit * if self.has_log_link { bounded.exp() } else { 1.0 }, self.has_moved(sum, bounded));
+        notes.bounded += usize::from(is_held);
+        [if is_held { 0.0 } else { gain }, if is_held && bounded != trend { 0.0 } else { gain }]
+    }
+
     /// Writes the exact derivative of each row's prediction in each column, row by row. It is 0 for levels
     /// and gaps. Where the band holds a prediction, it is that of the limit which holds it.
     pub fn gradient_into(&self, x: &Table, out: Output) -> Result<Notes> {
-        let (width, sources) = (self.inputs.encoding.width(), self.inputs.encoding.sources());
-        self.map_encoded(x, width, out, |encoded, unseen, work: &mut Workspace, out, notes| {
-            self.forward::<true>(encoded, work);
-            // What the slopes of the terms, and of the trend, are multiplied by in each row.
-            let gains = |(&sum, &trend): (&f64, &f64)| {
-                let bounded = self.bounded(sum, trend);
-                let (gain, is_held) = (
-                    self.unit * if self.has_log_link { bounded.exp() } else { 1.0 },
-                    self.has_moved(sum, bounded),
-                );
-                notes.bounded += usize::from(is_held);
-                (if is_held { 0.0 } else { gain }, if is_held && bounded != trend { 0.0 } else { gain })
-            };
-            let (of_terms, of_trend): (Vec<_>, Vec<_>) =
-                work.sums.iter().zip(&work.trends).take(out.len() / width).map(gains).unzip();
-            for (j, warp) in self.inputs.warps.iter().enumerate().filter(|(_, warp)| warp.column < width) {
-                let (slopes, values, linear) = (
-                    work.slopes.column_mut(j),
-                    encoded.column(warp.column),
-                    self.linear.get(j).unwrap_or(&0.0),
-                );
-                vectorised!(|_simd| for (((slope, &value), of_terms), of_trend) in
-                    slopes.iter_mut().zip(values).zip(&of_terms).zip(&of_trend)
+        let width = self.inputs.encoding.width();
+        self.inputs.encoding.map_encoded(
+            x,
+            self.row_cost(),
+            width,
+            out,
+            |encoded, unseen, work: &mut Workspace, out, notes| {
+                self.forward::<true>(encoded, work);
+                let gains = |(&sum, &trend): (&f64, &f64)| self.slope_gains(sum, trend, notes).into();
+                let (of_terms, of_trend): (Vec<f64>, Vec<f64>) =
+                    work.sums.iter().zip(&work.trends).take(out.len() / width).map(gains).unzip();
+                for (j, warp) in self.inputs.warps.iter().enumerate().filter(|(_, warp)| warp.column < width)
                 {
-                    *slope = (*slope * of_terms + linear * of_trend) * warp.derivative(value);
-                });
-                out.chunks_exact_mut(width).zip(slopes).for_each(|(row, slope)| row[warp.column] += *slope);
-            }
-            for (indicator, &column) in sources.iter().enumerate().skip(width) {
-                let marked = out
-                    .chunks_exact_mut(width)
-                    .zip(encoded.column(indicator))
-                    .filter(|(_, mark)| **mark != 0.0);
-                marked.for_each(|(row, _)| row[column] = 0.0);
-            }
-            unseen.iter().for_each(|[row, column]| out[row * width + column] = 0.0);
-            out.iter().all(|slope| slope.is_finite())
-        })
+                    let (slopes, values, linear) = (
+                        work.slopes.column_mut(j),
+                        encoded.column(warp.column),
+                        self.linear.get(j).unwrap_or(&0.0),
+                    );
+                    vectorised!(|_simd| for (((slope, &value), of_terms), of_trend) in
+                        slopes.iter_mut().zip(values).zip(&of_terms).zip(&of_trend)
+                    {
+                        *slope = (*slope * of_terms + linear * of_trend) * warp.derivative(value);
+                    });
+                    out.chunks_exact_mut(width)
+                        .zip(slopes)
+                        .for_each(|(row, slope)| row[warp.column] += *slope);
+                }
+                self.inputs.encoding.clear_gaps(encoded, unseen, out);
+                out.iter().all(|slope| slope.is_finite())
+            },
+        )
     }
 
     /// Whether the sizes of its parts agree, so that using it cannot panic.

@@ -30,8 +30,7 @@ const START_STRENGTH: f64 = 1e-3;
 pub enum ResidualSums {
     /// Of `[plain inputs, 1, residual]`.
     Linear(CrossProducts),
-    /// By level: its weight, and its weighted residuals and their squares.
-    Levels(HashMap<u32, [f64; 3]>),
+    Levels(LevelSums),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,7 +60,7 @@ impl Pass for ResidualPass {
         let (model, plain) = (&self.model, self.model.linear.len());
         let mut sums = self.column.map_or_else(
             || ResidualSums::Linear(CrossProducts::zeros(plain + 2)),
-            |_| ResidualSums::Levels(HashMap::new()),
+            |_| ResidualSums::Levels(LevelSums::default()),
         );
         let (encoder, mut work, mut columns) =
             (Encoder::new(&model.inputs.encoding, &chunk.rows.x)?, Workspace::default(), Block::default());
@@ -77,14 +76,7 @@ impl Pass for ResidualPass {
                 work.sums.iter().zip(&targets).zip(&weights).map(working).unzip();
             match (&mut sums, self.column) {
                 (ResidualSums::Levels(by_level), Some(column)) => {
-                    for ((&level, weight), residual) in
-                        block.x.column(column).iter().zip(&weights).zip(&residuals)
-                    {
-                        add_into(
-                            by_level.entry(level as u32).or_default(),
-                            &[1.0, *residual, residual * residual].map(|value| weight * value),
-                        );
-                    }
+                    by_level.add(block.x.column(column), &weights, &residuals);
                 }
                 (ResidualSums::Linear(products), _) => {
                     let (roots, ones): (Vec<_>, _) =
@@ -114,11 +106,8 @@ impl Pass for ResidualPass {
             (ResidualSums::Linear(earlier), ResidualSums::Linear(later)) => {
                 ResidualSums::Linear(earlier.plus(&later))
             }
-            (ResidualSums::Levels(mut earlier), ResidualSums::Levels(later)) => {
-                later
-                    .into_iter()
-                    .for_each(|(level, sums)| add_into(earlier.entry(level).or_default(), &sums));
-                ResidualSums::Levels(earlier)
+            (ResidualSums::Levels(earlier), ResidualSums::Levels(later)) => {
+                ResidualSums::Levels(earlier.plus(later))
             }
             _ => unreachable!("one pass has one kind of sums"),
         }
@@ -128,7 +117,8 @@ impl Pass for ResidualPass {
 fn student_group(tails: f64) -> Group {
     Group {
         strength: START_STRENGTH,
-        imagined_size: 0.0,
+        // A group may have no rows at all.
+        imagined_size: EPS,
         tails: Some(tails),
         largest_revision: f64::INFINITY,
     }
@@ -160,8 +150,31 @@ fn linear_changes(products: &CrossProducts, size: usize, rows: f64) -> Vec<f64> 
     changes
 }
 
-/// The change to each level's effect. Levels that the sample saw are a group apart, as they need less.
-fn level_changes(sums: &[[f64; 3]], level: &LevelSlots, rows: f64) -> Vec<f64> {
+/// By level: its weight, and its weighted residuals and their squares.
+#[derive(Default, Serialize, Deserialize)]
+pub struct LevelSums(HashMap<u32, [f64; 3]>);
+
+impl LevelSums {
+    pub fn add(&mut self, levels: &[f64], weights: &[f64], residuals: &[f64]) {
+        for ((&level, weight), residual) in levels.iter().zip(weights).zip(residuals) {
+            add_into(
+                self.0.entry(level as u32).or_default(),
+                &[1.0, *residual, residual * residual].map(|value| weight * value),
+            );
+        }
+    }
+
+    pub fn plus(mut self, other: Self) -> Self {
+        other.0.into_iter().for_each(|(level, sums)| add_into(self.0.entry(level).or_default(), &sums));
+        self
+    }
+}
+
+/// The change to each level's effect, and how far a residual of weight 1 moves it. Levels that the sample
+/// saw are a group apart, as they need less.
+pub fn level_changes(sums: &LevelSums, level: &LevelSlots, rows: f64) -> (Vec<f64>, Vec<f64>) {
+    let sums: Vec<_> =
+        (0..level.slots.len() as u32).map(|index| sums.0.get(&index).copied().unwrap_or_default()).collect();
     let (mut prior, mut changes) = (Prior::flat(sums.len()), vec![0.0; sums.len()]);
     for was_seen in [false, true] {
         let own = (0..sums.len()).filter(|&index| (level.slots[index] > 0) == was_seen);
@@ -173,7 +186,7 @@ fn level_changes(sums: &[[f64; 3]], level: &LevelSlots, rows: f64) -> Vec<f64> {
     for _ in 0..3 * REVISIONS {
         let (penalties, mut squares, mut determined) =
             (prior.penalties(), 0.0, Vec::with_capacity(sums.len()));
-        for ((change, [weight, pull, square]), penalty) in changes.iter_mut().zip(sums).zip(penalties) {
+        for ((change, [weight, pull, square]), penalty) in changes.iter_mut().zip(&sums).zip(penalties) {
             *change = pull / (weight + penalty);
             squares += square - *change * (2.0 * pull - *change * weight);
             determined.push(weight / (weight + penalty));
@@ -184,7 +197,10 @@ fn level_changes(sums: &[[f64; 3]], level: &LevelSlots, rows: f64) -> Vec<f64> {
             squares.max(0.0) / (rows - determined.iter().sum::<f64>()).max(1.0),
         );
     }
-    changes
+    (
+        changes,
+        sums.iter().zip(prior.penalties()).map(|([weight, ..], penalty)| 1.0 / (weight + penalty)).collect(),
+    )
 }
 
 /// The columns of levels of which the sample missed some, each of which takes one pass.
@@ -217,10 +233,7 @@ pub fn refit(
         pass.column = part.map(|c| levels[c].column);
         match (driver.run(&Folds::WHOLE, &pass)?.pop().flatten(), part) {
             (Some(ResidualSums::Levels(by_level)), Some(c)) => {
-                let sums: Vec<_> = (0..levels[c].slots.len() as u32)
-                    .map(|index| by_level.get(&index).copied().unwrap_or_default())
-                    .collect();
-                let changes = level_changes(&sums, &levels[c], rows as f64);
+                let (changes, _) = level_changes(&by_level, &levels[c], rows as f64);
                 pass.model.levels[c]
                     .effects
                     .iter_mut()

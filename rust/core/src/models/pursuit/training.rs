@@ -6,17 +6,18 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::input_map::{InputMap, standardise};
-use super::levels::LevelSlots;
 use super::loss::Loss;
 use super::network::MemberRows;
-use super::settings::PursuitSettings;
+use super::prepared::Prepared;
 use super::tuning::TUNING;
 use super::warp::{LARGEST, Warp};
 use crate::engine::linalg::dot;
 use crate::engine::rows::{BLOCK_ROWS, Block, scramble};
 use crate::engine::simd::LANES;
+use crate::engine::summary::ColumnStats;
 use crate::errors::{DataError, Result, ensure};
-use crate::inputs::{Sample, SampledRow};
+use crate::inputs::{Sample, SampledRow, TableStatistics};
+use crate::models::band::{BAND_MARGIN, Closeness, band};
 use crate::validation::find_sites;
 
 /// The most observations that one distinct row counts as.
@@ -28,6 +29,13 @@ const FEW_DISTINCT_ROWS: usize = 100;
 const WILDEST: (usize, f64) = (2, 0.002);
 /// Sites are what limits a fit where they leave less than this share of the observations.
 const MOSTLY_SITES: f64 = 0.8;
+
+/// A pulled-in target gets back at most this many times as far as the next wildest lay from its prediction.
+const LONE_ROW: f64 = 10.0;
+/// The band's margin is at most this many times its least, which makes it the target's range.
+const WIDEST_BAND: f64 = 1.0 / BAND_MARGIN;
+/// With a log link, no prediction is below this share of the largest target.
+const SMALLEST_MEAN: f64 = 1e-30;
 
 /// Adding and subtracting this rounds a small number to a multiple of 2⁻²³.
 const GRID_OFFSET: f64 = (3u64 << 28) as f64;
@@ -50,9 +58,9 @@ fn tamed(values: &[f64]) -> Vec<f64> {
 }
 
 impl TargetScale {
-    fn new(sample: &Sample, loss: Loss) -> Result<Self> {
+    fn new(sample: &Sample, target: usize, loss: Loss) -> Result<Self> {
         let (targets, weights): (_, Vec<_>) =
-            (sample.target(0), sample.rows.iter().map(|row| row.weight).collect());
+            (sample.target(target), sample.rows.iter().map(|row| row.weight).collect());
         let (centre, slope) = Some(standardise(&tamed(targets), &weights))
             .filter(|scale| scale.1 > 0.0)
             .unwrap_or_else(|| standardise(targets, &weights));
@@ -89,6 +97,8 @@ pub struct TrainingBlock {
 }
 
 pub struct Training {
+    /// Which of the table's targets it holds.
+    pub target: usize,
     pub loss: Loss,
     pub scale: TargetScale,
     pub folds: usize,
@@ -120,6 +130,12 @@ fn least_limit(targets: &[f64]) -> f64 {
     }
 }
 
+/// `target`, held within `reach` of its predicted `mean`. It only ever moves towards the `typical` target,
+/// since the prediction may be what is wild.
+pub fn pulled_in(target: f64, mean: f64, reach: f64, typical: f64) -> f64 {
+    target.min(mean + reach).max(mean - reach).clamp(target.min(typical), target.max(typical))
+}
+
 /// Each row's site, where rows come in sites.
 fn sites_of(sample: &Sample, inputs: &InputMap, targets: &[f64]) -> Option<Vec<usize>> {
     let warps: Vec<_> = inputs.bent_twins().into_iter().map(|twin| inputs.warps[twin]).collect();
@@ -134,15 +150,10 @@ fn sites_of(sample: &Sample, inputs: &InputMap, targets: &[f64]) -> Option<Vec<u
 }
 
 impl Training {
-    pub fn new(
-        sample: &Sample,
-        inputs: &InputMap,
-        levels: &[LevelSlots],
-        settings: &PursuitSettings,
-        folds: usize,
-    ) -> Result<Self> {
-        let (scale, count) = (TargetScale::new(sample, settings.loss)?, sample.rows.len());
-        let targets: Vec<_> = sample.target(0).iter().map(|&target| scale.apply(target)).collect();
+    pub fn new(prepared: &Prepared, target: usize, loss: Loss, seed: u64, folds: usize) -> Result<Self> {
+        let Prepared { sample, inputs, levels, .. } = prepared;
+        let (scale, count) = (TargetScale::new(sample, target, loss)?, sample.rows.len());
+        let targets: Vec<_> = sample.target(target).iter().map(|&target| scale.apply(target)).collect();
         let sites = sites_of(sample, inputs, &tamed(&targets));
         // Copies of a row share its noise. But where the same features come with several targets, equal
         // ones are coincidences, and each counts.
@@ -158,7 +169,7 @@ impl Training {
         // Sites are dealt to the folds in a seeded order.
         let site_of = |row: usize| sites.as_ref().map_or(row, |sites| sites[row]);
         let mut order: Vec<_> = (0..count).collect();
-        order.sort_by_cached_key(|&row| scramble(scramble(settings.seed) ^ site_of(row) as u64));
+        order.sort_by_cached_key(|&row| scramble(scramble(seed) ^ site_of(row) as u64));
         let (mut dealt, mut turn, mut site_sizes) = (vec![Vec::new(); folds], 0, vec![0.0; count]);
         for site in order.chunk_by(|&a, &b| site_of(a) == site_of(b)) {
             let parts =
@@ -178,8 +189,8 @@ impl Training {
             site_sizes.clear();
         }
 
-        let (loss, limit) = (settings.loss, f64::INFINITY);
         let mut training = Self {
+            target,
             loss,
             scale,
             folds: folds.min(turn),
@@ -187,7 +198,7 @@ impl Training {
             blocks: Vec::new(),
             weight_scale,
             site_sizes,
-            limit,
+            limit: f64::INFINITY,
             least_limit: if loss.is_log() { 1.0 } else { least_limit(&targets) },
         };
         let mut pieces: Vec<_> = dealt
@@ -266,6 +277,37 @@ impl Training {
         self.entries.iter().zip(held_out).map(error).sum::<f64>() / self.readings()
     }
 
+    /// The band of a model's sum, which is the wider the closer its held-out sums are.
+    pub fn band(&self, statistics: &TableStatistics, held_out: &[f64]) -> Option<[f64; 2]> {
+        let [low, high] = statistics.target_ends[self.target].range();
+        let closeness =
+            (self.error(&vec![0.0; held_out.len()], self.limit) / self.error(held_out, self.limit)).sqrt();
+        let limits = band(
+            &ColumnStats::of_range(low, high),
+            Closeness::Ratio(if closeness > 1.0 { closeness.min(WIDEST_BAND) } else { 1.0 }),
+        )?;
+        Some(if self.loss.is_log() {
+            [(limits[0].max(SMALLEST_MEAN * high)).ln(), limits[1].ln()]
+        } else {
+            limits
+        })
+    }
+
+    /// What pulling in has taken from each entry's target, and should be given back to the mean. A tail has
+    /// many rows. One row far beyond all the others is a mistake, and must not move every prediction.
+    pub fn taken(&self) -> Vec<f64> {
+        let taken: Vec<_> = self
+            .entries
+            .iter()
+            .zip(self.working())
+            .map(|(entry, (target, _))| entry.target - target)
+            .collect();
+        let runner_up =
+            taken.iter().map(|taken| taken.abs()).k_largest_by(2, f64::total_cmp).last().unwrap_or(0.0);
+        let most = LONE_ROW * (runner_up + self.limit);
+        taken.iter().map(|taken| taken.clamp(-most, most)).collect()
+    }
+
     /// Revises the working targets and weights, given each entry's held-out sum. A target far from that is
     /// pulled in, so that no single row earns a term. Rows whose errors agree within a site weigh less.
     pub fn revise(&mut self, held_out: &[f64]) {
@@ -291,12 +333,8 @@ impl Training {
             for (i, (entry, &mean)) in
                 self.entries[block.entries.clone()].iter().zip(&means[block.entries.clone()]).enumerate()
             {
-                let (reach, target) = (self.limit * loss.deviation(mean), entry.target);
-                // A target only ever moves towards the typical one, since the prediction may be what is wild.
-                block.rows.targets[i] = target
-                    .min(mean + reach)
-                    .max(mean - reach)
-                    .clamp(target.min(typical), target.max(typical));
+                block.rows.targets[i] =
+                    pulled_in(entry.target, mean, self.limit * loss.deviation(mean), typical);
                 let others = self.site_sizes.get(entry.site).map_or(0.0, |size| size - 1.0);
                 block.rows.weights[i] = entry.weight / (1.0 + others * correlation);
             }
@@ -350,6 +388,22 @@ impl Training {
             weights.iter_mut().for_each(|weight| *weight = coarse_factor(*weight));
         }
         self.limit = coarse_factor(self.limit);
+    }
+
+    /// Keeps these entries, in this order and without their inputs. No member can be fitted afterwards.
+    pub fn keep_for_judging(&mut self, kept: &[usize]) {
+        let working: Vec<_> = self.working().collect();
+        let (targets, weights) = kept.iter().map(|&entry| working[entry]).unzip();
+        self.entries = kept.iter().map(|&entry| self.entries[entry]).collect();
+        self.blocks = vec![TrainingBlock {
+            fold: 0,
+            entries: 0..kept.len(),
+            rows: MemberRows { targets, weights, ..MemberRows::default() },
+        }];
+        if !self.site_sizes.is_empty() {
+            self.site_sizes.fill(0.0);
+            self.entries.iter().for_each(|entry| self.site_sizes[entry.site] += 1.0);
+        }
     }
 
     /// Sets the last input of every entry.

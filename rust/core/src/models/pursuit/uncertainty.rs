@@ -9,7 +9,7 @@ use crate::engine::rows::{BLOCK_ROWS, Block, Table};
 use crate::engine::runtime;
 use crate::engine::simd::vectorised;
 use crate::errors::Result;
-use crate::inputs::{ColumnEncoding, Sample};
+use crate::inputs::{ColumnEncoding, Encoding, Sample};
 use crate::validation::{HeldOutRow, Intervals, MarginMemory, Margins, NoiseInput, Residuals, TargetSign};
 
 /// One training range beyond a column's values, the doubt is this many times that of not knowing the value.
@@ -106,10 +106,20 @@ pub fn calibrate(
             row,
         }
     };
-    let rows = training.entries.iter().zip(held_out).map(row);
+    intervals_of(training.entries.iter().zip(held_out).map(row), &model.inputs.encoding, sample, training)
+        .into()
+}
+
+/// The intervals for these held-out rows of the sample, whose noise may depend on any of its columns.
+pub fn intervals_of(
+    rows: impl Iterator<Item = HeldOutRow>,
+    encoding: &Encoding,
+    sample: &Sample,
+    training: &Training,
+) -> Intervals {
     let rows: Vec<_> = rows.filter(|row| row.error.is_finite() && row.prediction.is_finite()).collect();
     let input = |column: usize| {
-        let levels = match model.inputs.encoding.columns.get(column) {
+        let levels = match encoding.columns.get(column) {
             Some(ColumnEncoding::Levels(levels)) => Some(levels.unseen() + 1),
             _ => None,
         };
@@ -118,14 +128,14 @@ pub fn calibrate(
     let sign = if training.loss.is_log() {
         TargetSign::NonNegative
     } else {
-        TargetSign::of(sample.target(0).iter().copied())
+        TargetSign::of(sample.target(training.target).iter().copied())
     };
-    Intervals::new(&rows, &(0..sample.x.width()).map(input).collect::<Vec<_>>(), sign).into()
+    Intervals::new(&rows, &(0..sample.x.width()).map(input).collect::<Vec<_>>(), sign)
 }
 
 /// Sums of squares over the columns in which each row is strange. Their memory is reused.
 #[derive(Default)]
-struct Strangeness {
+pub struct Strangeness {
     /// Of how far the model's sum may be off, in the model's unit.
     moves: Vec<f64>,
     /// Of the distances beyond the training values, in ranges.
@@ -133,7 +143,13 @@ struct Strangeness {
 }
 
 impl Strangeness {
-    fn measure(&mut self, model: &PursuitPredictor, doubts: &[f64], encoded: &Block, unseen: &[[usize; 2]]) {
+    pub fn measure(
+        &mut self,
+        model: &PursuitPredictor,
+        doubts: &[f64],
+        encoded: &Block,
+        unseen: &[[usize; 2]],
+    ) {
         let Self { moves, distances } = self;
         for sums in [&mut *moves, &mut *distances] {
             sums.clear();
@@ -158,6 +174,14 @@ impl Strangeness {
             distances[row] += UNKNOWN_DISTANCE * UNKNOWN_DISTANCE;
         }
     }
+
+    /// The standard deviation that a row's strangeness adds. `gain` turns the model's unit into the target's.
+    pub fn doubt(&self, row: usize, gain: f64, usual_error: f64) -> f64 {
+        match self.distances[row] {
+            0.0 => 0.0,
+            distances => (gain * self.moves[row].sqrt()).hypot(usual_error * distances.sqrt()),
+        }
+    }
 }
 
 /// Writes the two ends of each row's interval. `doubts` says how far not knowing each column moves the sum.
@@ -169,8 +193,9 @@ pub fn write_intervals(
     out: Output,
 ) -> Result<Notes> {
     type Memory = (Workspace, Vec<f64>, Strangeness, MarginMemory);
-    model.map_encoded(
+    model.inputs.encoding.map_encoded(
         x,
+        model.row_cost(),
         2,
         out,
         |encoded, unseen, (work, predictions, strangeness, memory): &mut Memory, out, notes| {
@@ -178,11 +203,8 @@ pub fn write_intervals(
             let is_finite = model.predict_block(encoded, work, predictions, notes);
             strangeness.measure(model, doubts, encoded, unseen);
             let doubt = |row: usize, usual_error: f64| {
-                if strangeness.distances[row] == 0.0 {
-                    return 0.0;
-                }
                 let gain = model.unit * if model.has_log_link { predictions[row] } else { 1.0 };
-                (gain * strangeness.moves[row].sqrt()).hypot(usual_error * strangeness.distances[row].sqrt())
+                strangeness.doubt(row, gain, usual_error)
             };
             margins.write(predictions, || encoded, doubt, memory, out) && is_finite
         },

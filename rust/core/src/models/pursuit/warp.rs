@@ -56,6 +56,11 @@ impl Warp {
         });
     }
 
+    /// The value that it turns into `warped`.
+    pub fn invert(&self, warped: f64) -> f64 {
+        self.centre + self.bend.map_or(warped, |[shift, gain]| (warped / gain + shift).sinh()) / self.slope
+    }
+
     #[inline(always)]
     pub fn derivative(&self, value: f64) -> f64 {
         self.bend

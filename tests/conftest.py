@@ -10,6 +10,7 @@ os.environ["MPLBACKEND"] = "Agg"
 ESTIMATORS = [getattr(eikg, name) for name in eikg.__all__ if hasattr(getattr(eikg, name), "fit")]
 ESTIMATORS = list(dict.fromkeys(ESTIMATORS))
 RAW_ESTIMATORS = [cls for cls in ESTIMATORS if "categorical_features" in cls().get_params()]
+WITH_FORMULA = [cls for cls in ESTIMATORS if cls is not eikg.KolmogorovGaborRegressor]
 SEARCHES = [cls for cls in ESTIMATORS if "cv" in cls().get_params()]
 
 

@@ -57,7 +57,7 @@ SPOILT = {
 def test_bad_data(make, name):
     *data, message = BAD[name]
     model = make().fit(X, y)
-    if make in RAW_ESTIMATORS and name in RAW:
+    if (make in RAW_ESTIMATORS and name in RAW) or (make._several_targets and name == "two targets"):
         # A row of weight 0 is absent, so its gap would be new to the model.
         rows = data[0] if data[2] is None else data[0][data[2] > 0]
         assert np.isfinite(model.fit(*data).predict(rows)).all()

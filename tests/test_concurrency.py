@@ -15,7 +15,9 @@ from oracle import sample
 
 
 def test_many_threads_at_once(make):
-    X, y = sample(2_000 if make.__name__ == "PolynomialPursuitRegressor" else 12_000, 5)
+    X, y = sample(
+        {"PolynomialPursuitRegressor": 2_000, "KolmogorovGaborRegressor": 400}.get(make.__name__, 12_000), 5
+    )
     X = np.c_[X, X[:, 0]]  # a dependent column brings LAPACK in
     shared = make().fit(X, y)
     with ThreadPoolExecutor(6) as pool:

@@ -9,7 +9,7 @@ import eikg
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import ESTIMATORS
+from conftest import ESTIMATORS, RAW_ESTIMATORS
 from eikg.bezier import BezierRegressor
 from eikg.io import save_model
 from numpy.testing import assert_allclose
@@ -67,11 +67,13 @@ def encode(columns, X):
     return np.column_stack([numbers, *indicators]), unseen
 
 
+def warped(warp, e):
+    plain = np.clip((e[:, warp["column"]] - warp["centre"]) * warp["slope"], -1e100, 1e100)
+    return (np.arcsinh(plain) - warp["bend"][0]) * warp["bend"][1] if warp["bend"] else plain
+
+
 def pursuit(stored, e):
-    u = []
-    for warp in stored["warps"]:
-        plain = np.clip((e[:, warp["column"]] - warp["centre"]) * warp["slope"], -1e100, 1e100)
-        u.append((np.arcsinh(plain) - warp["bend"][0]) * warp["bend"][1] if warp["bend"] else plain)
+    u = [warped(warp, e) for warp in stored["warps"]]
     u.append(sum(weight * value for weight, value in zip(stored["index"], u)))
     levels = [(level, e[:, level["column"]].astype(int)) for level in stored["levels"]]
     line = sum(weight * value for weight, value in zip(stored["linear"], u))
@@ -86,6 +88,68 @@ def pursuit(stored, e):
     band = stored["band"]
     y = clamp(total, band, trend) if stored["follows_trend"] else np.clip(total, *(band or (-np.inf, np.inf)))
     return np.exp(y) if stored["has_log_link"] else y
+
+
+def column_parts(kernel, e, unseen):
+    """Each row's smooth functions, its rank or level, and the mean of the rough kernel there."""
+    if levels := kernel["basis"].get("levels"):
+        index = e[:, levels["column"]].astype(int)
+        return np.zeros((len(e), 0)), index, np.take(levels["shares"], index)
+    basis = kernel["basis"]["number"]
+    (low, high), column, means = basis["range"], basis["warp"]["column"], basis["means"]
+    marks = [(e[:, gap], share) for gap, share in basis["gaps"]]
+    is_known = ~np.any([unseen[:, column], *(mark for mark, _ in marks)], axis=0)
+    u = np.clip(2 * (warped(basis["warp"], e) - low) / (high - low) - 1, -1, 1)
+    legendre = np.polynomial.legendre.legvander(u, len(means))[:, 1:] * np.sqrt(2 * np.arange(len(means)) + 3)
+    smooth = np.column_stack(
+        [
+            *(2 * (mark - share) for mark, share in marks),
+            basis["gain"] * (legendre - means) * is_known[:, None],
+        ]
+    )
+    rank = np.where(is_known, np.interp(e[:, column], basis["knots"] or [0], basis["ranks"] or [0]), np.nan)
+    return (
+        smooth,
+        rank,
+        np.nan_to_num((2 - np.exp(-6 * rank) - np.exp(6 * rank - 6)) / np.sqrt(10 + 2 * np.exp(-6))),
+    )
+
+
+def kolmogorov_gabor(stored, e, unseen):
+    (response,) = stored["responses"]
+    centres = np.transpose(
+        [np.take(column or [0], response["centres"], mode="clip") for column in stored["rows"]]
+    )
+    product, mains = np.ones((len(e), len(centres))), 0
+    for kernel in response["columns"]:
+        smooth, place, mean = column_parts(kernel, e, unseen)
+        their_smooth, their_place, their_mean = column_parts(kernel, centres, np.zeros(centres.shape, bool))
+        basis, gaps, count = (
+            kernel["basis"].get("number"),
+            place[:, None] - their_place,
+            len(kernel["variances"]),
+        )
+        rough = (np.nan_to_num(np.exp(-6 * abs(gaps))) if basis else gaps == 0) - np.outer(mean, their_mean)
+        product *= (
+            1
+            + (smooth[:, :count] * kernel["variances"]) @ their_smooth[:, :count].T
+            + kernel["rough"] * rough
+        )
+        mains = mains + smooth[:, : len(kernel["coefficients"])] @ kernel["coefficients"]
+        if kernel["heights"]:
+            mains = mains + ~np.isnan(place) * np.interp(
+                e[:, basis["warp"]["column"]], basis["knots"], kernel["heights"]
+            )
+        if line := kernel["line"]:
+            mains = mains + line["slope"] * (
+                np.clip(e[:, basis["warp"]["column"]], *line["limits"]) - line["centre"]
+            )
+    trend = pursuit(response["trend"], e)
+    return clamp(
+        trend + response["trend"]["unit"] * (mains + product @ response["duals"]),
+        response["trend"]["band"],
+        trend,
+    )
 
 
 def bezier(stored, X):
@@ -152,7 +216,7 @@ def check_reader(model, rows, given=None):
     columns, intervals = content["inputs"]["columns"], content["predictor"]["intervals"]
     ((kind, stored),) = content["predictor"]["model"].items()
     e, unseen = encode(columns, rows) if columns else (rows, None)
-    y = globals()[kind](stored, e)
+    y = kolmogorov_gabor(stored, e, unseen) if kind == "kolmogorov_gabor" else globals()[kind](stored, e)
     assert_allclose(y, model.predict(given), rtol=1e-9, atol=1e-9)
     for coverage in (0.8, 0.9999) if intervals else ():
         size = noise_size(intervals["noise"], y, e)
@@ -170,8 +234,7 @@ def check_reader(model, rows, given=None):
 def test_the_documented_steps_give_the_predictions(model):
     X, y = sample(300, 4, noise=0.5)
     X[:, 0] = np.exp(X[:, 0])
-    is_pursuit = isinstance(model, eikg.PolynomialPursuitRegressor)
-    with np.errstate() if is_pursuit else pytest.warns(eikg.ExtrapolationWarning):
+    with np.errstate() if type(model) in RAW_ESTIMATORS else pytest.warns(eikg.ExtrapolationWarning):
         check_reader(model.fit(X, y), np.r_[X, 9 * X])
 
 
@@ -203,7 +266,9 @@ def test_a_raw_table(loss):
         return frame.assign(day=pd.to_datetime(frame["day"], unit="s"))
 
     model = eikg.PolynomialPursuitRegressor(loss=loss).fit(table(rows), y)
+    kernel_model = eikg.KolmogorovGaborRegressor().fit(table(rows[:600]), y[:600])
     rows[::5, 0], rows[::7, 1], rows[::11, 1], rows[::13, 3] = "west", np.nan, 2.5, -1e6
+    assert check_reader(kernel_model, rows, table(rows))["predictor"]["model"]["kolmogorov_gabor"]["rows"][0]
     content = check_reader(model, rows, table(rows))
     assert content["inputs"]["columns"][2]["number"]["codes"] == [-999]
     assert any(level["shifts"] for level in content["predictor"]["model"]["pursuit"]["levels"])

@@ -7,7 +7,7 @@ import re
 import eikg
 import numpy as np
 import pytest
-from conftest import RAW_ESTIMATORS
+from conftest import RAW_ESTIMATORS, WITH_FORMULA
 from numpy.testing import assert_allclose
 from oracle import sample
 
@@ -28,6 +28,11 @@ ALLOWED = (
 # A model of raw tables also tests its inputs for gaps.
 GAP_TESTS = (ast.Lambda, ast.arguments, ast.arg, ast.IfExp, ast.BoolOp, ast.And, ast.Not, ast.Compare, ast.In)
 GAP_BUILTINS = {"exp": math.exp, "isinstance": isinstance, "str": str}
+
+
+@pytest.fixture(params=WITH_FORMULA, ids=lambda cls: cls.__name__)
+def make(request):
+    return request.param
 
 
 def evaluate(text, inputs, rows, raw=False):

@@ -11,6 +11,7 @@ from pathlib import Path
 import eikg
 import numpy as np
 import pytest
+from conftest import WITH_FORMULA
 from eikg.io import load_model, save_model
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from oracle import sample, splits
@@ -41,7 +42,7 @@ def test_round_trip(make, path):
     assert (type(loaded), loaded.get_params()) == (make, model.get_params())
     assert_array_equal(loaded.predict(5 * X), model.predict(5 * X))
     assert_equal(attributes(loaded), attributes(model))
-    assert loaded.formula() == model.formula()
+    assert make not in WITH_FORMULA or loaded.formula() == model.formula()
     assert not hasattr(loaded, "oof_predictions_")
     if hasattr(model, "predict_interval"):
         assert_array_equal(loaded.predict_interval(X, 0.8), model.predict_interval(X, 0.8))

@@ -30,6 +30,7 @@ except KeyboardInterrupt:
         ("DeepPolyNetworkCV(100)", 100),
         ("PolynomialPursuitRegressor(n_members=500)", 10),
         ("PolynomialPursuitRegressor(n_terms=300, n_members=1)", 10),
+        ("KolmogorovGaborRegressor()", 10),
         ("CombinatorialPolynomialNetwork(5, 2, 4, 10**6, n_jobs=1)", 40),
     ],
 )

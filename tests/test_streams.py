@@ -221,7 +221,10 @@ def test_a_killed_worker_costs_only_time(client, cls, tmp_path):
         return block
 
     first = X[1500, 0]
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=60)
+    # Dask gives up on a worker that dies before its nanny has seen it start.
+    for nanny in client.cluster.workers.values():
+        client.sync(nanny.process.running.wait, callback_timeout=60)
     features = da.from_array(X, (500, -1)).map_blocks(die_on_the_second_pass, str(tmp_path), meta=X[:0])
     assert_same_fit(cls().fit(features, da.from_array(y, 500)), cls().fit(X, y))
     assert len(os.listdir(tmp_path)) > 2

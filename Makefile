@@ -5,7 +5,7 @@ OLDEST_SKLEARN := .venv/oldest-sklearn
 export PYO3_PYTHON := $(BIN)/python
 export VIRTUAL_ENV := $(CURDIR)/.venv
 
-.PHONY: setup build example test lint format wheels bench bench-accuracy bench-agreement bench-bezier bench-boosting bench-pursuit bench-raw-speed bench-scale bench-sweep bench-ugly
+.PHONY: setup build example test lint format wheels bench bench-accuracy bench-agreement bench-bezier bench-boosting bench-kernel bench-pursuit bench-raw-speed bench-scale bench-sweep bench-ugly
 
 setup: .venv/ready
 
@@ -43,7 +43,7 @@ format: setup
 
 test: lint build $(OLDEST_SKLEARN)
 	cargo test --locked
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto
 	PYTHONPATH=$(OLDEST_SKLEARN) $(BIN)/pytest -q tests/test_sklearn.py
 
 $(OLDEST_SKLEARN): | setup
@@ -80,6 +80,10 @@ bench-pursuit: build
 bench-boosting: build
 	$(BIN)/python -m pip install --quiet --group raw-peers
 	$(BENCH) benches/boosting.py $(or $(DATA),$(error Give a folder of CSV tables: make bench-boosting DATA=folder))
+
+bench-kernel: build
+	$(BIN)/python -m pip install --quiet --group surrogate-peers
+	$(BENCH) benches/kernel.py $(or $(DATA),$(error Give a folder of CSV tables: make bench-kernel DATA=folder))
 
 bench-ugly: build
 	$(BENCH) benches/ugly.py $(or $(SEEDS),20)

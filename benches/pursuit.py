@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from typing import Any
 
 import numpy as np
 from eikg import PolynomialPursuitRegressor
@@ -10,13 +11,19 @@ from measure import best_time, extra_memory, print_header, print_row, show_time
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 
-def main() -> None:
-    warnings.simplefilter("ignore")
+def oblique_table() -> tuple[Any, Any]:
+    """1,100,000 rows of 20 columns, with curves along directions that mix them all, and noise of 0.3."""
     rng = np.random.default_rng(0)
     X = rng.standard_normal((1_100_000, 20))
     a, b, c = (X @ rng.standard_normal((20, 3)) / 20**0.5).T
     y = a + np.sin(2 * b) + 0.5 * c**2 + X[:, 0] * X[:, 1] + 0.3 * rng.standard_normal(len(X))
     X[:, ::4] = np.exp(X[:, ::4])
+    return X, y
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    X, y = oblique_table()
     train, test = slice(1_000_000), slice(1_000_000, None)
     models = PolynomialPursuitRegressor(), HistGradientBoostingRegressor()
 

@@ -1,4 +1,4 @@
-"""The pursuit model beside linear regression on ugly tables, over many seeds: `make bench-ugly`.
+"""The flexible models beside linear regression on ugly tables, over many seeds: `make bench-ugly`.
 
 Each table starts as a noisy line or curve, and is then spoilt in one way. Only fits in which the linear
 model beats the mean count.
@@ -12,9 +12,10 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from eikg import PolynomialPursuitRegressor
+from eikg import KolmogorovGaborRegressor, PolynomialPursuitRegressor
 from measure import print_header, print_row
 from numpy.typing import NDArray
 from sklearn.linear_model import LinearRegression
@@ -121,7 +122,7 @@ FAULTS: list[Callable[[Table], None]] = [
 ]
 
 
-def scores(fault: Callable[[Table], None], rows: int, columns: int, seed: int) -> list[float]:
+def scores(fault: Callable[[Table], None], rows: int, columns: int, seed: int, ours: Any) -> list[float]:
     """The test R² of the linear model and of ours."""
     rng = np.random.default_rng([seed, rows, columns])
     X = rng.normal(size=(rows + TEST_ROWS, columns))
@@ -130,7 +131,7 @@ def scores(fault: Callable[[Table], None], rows: int, columns: int, seed: int) -
     y = table.target()
     return [
         model.fit(table.X[:rows], y[:rows], table.weights).score(table.X[rows:], y[rows:])
-        for model in (LinearRegression(), PolynomialPursuitRegressor())
+        for model in (LinearRegression(), ours)
     ]
 
 
@@ -142,17 +143,18 @@ def report(title: str, groups: dict[str, list[float]]) -> None:
         )
 
 
-def main(seeds: int) -> None:
+def main(model: type, seeds: int) -> None:
     warnings.simplefilter("ignore")
     by_fault, by_shape = defaultdict(list), defaultdict(list)
     for (rows, columns), fault, seed in itertools.product(SHAPES, FAULTS, range(seeds)):
-        linear, ours = scores(fault, rows, columns, seed)
+        linear, ours = scores(fault, rows, columns, seed, model())
         if linear > 0:
             by_fault[fault.__name__.replace("_", " ")].append(linear - ours)
             by_shape[f"{rows:,} × {columns}"].append(linear - ours)
-    report("R² behind the linear model, by shape", by_shape)
+    report(f"`{model.__name__}`: R² behind the linear model", by_shape)
     report("The same, by fault", by_fault)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    for model in (KolmogorovGaborRegressor, PolynomialPursuitRegressor):
+        main(model, int(sys.argv[1]))

@@ -12,7 +12,9 @@ use crate::inputs::{Sample, priority};
 
 /// The number of centres for a table of this many rows.
 pub fn centre_count(rows: usize) -> usize {
-    ((TUNING.centre_work / rows as f64).sqrt() as usize).clamp(TUNING.least_centres, TUNING.exact_rows)
+    let falling = ((TUNING.centre_work / rows as f64).sqrt() as usize).min(TUNING.exact_rows);
+    let rising = ((TUNING.squares_per_row * rows as f64).sqrt() as usize).min(TUNING.most_centres);
+    falling.max(rising).max(TUNING.least_centres)
 }
 
 /// Up to `count` rows whose features differ from each other. Some are drawn at random, and the others by how

@@ -104,6 +104,10 @@ pub struct KernelTuning {
     pub centre_work: f64,
     /// until the centres are this few.
     pub least_centres: usize,
+    /// A very large table can afford more again: their square is this many times its rows,
+    pub squares_per_row: f64,
+    /// up to this many centres.
+    pub most_centres: usize,
     /// The share of the centres that are drawn at random.
     pub pilot_share: f64,
     /// The most rows whose cross-products are summed.
@@ -182,6 +186,8 @@ pub const TUNING: KernelTuning = KernelTuning {
     judged_rows: 2000,
     centre_work: 7e10,
     least_centres: 1500,
+    squares_per_row: 12.0,
+    most_centres: 2800,
     pilot_share: 0.3,
     product_rows: 64000,
     centre_noise: 1.5,

@@ -28,6 +28,7 @@ mod validation;
 
 mod models;
 
+mod explain;
 mod export;
 mod format;
 mod remote;
@@ -50,7 +51,14 @@ pub use errors::{
     ColumnFault, ColumnLabel, Damage, DataError, Error, FileError, FoldError, LapackError, MemoryLimit,
     MemoryRequest, MessageError, Overflow, ParameterError, Result, SpaceError, Unsupported,
 };
-pub use expression::{Expression, Function, Node, Operation, Step, Summand, Value};
+pub use explain::{
+    Contributions, Effect, Effects, MAX_SOBOL_SAMPLES, RoundingMove, ShapleySettings, SobolIndices,
+    SobolSettings,
+};
+pub use export::{Dialect, Query, Style, onnx};
+pub use expression::{
+    Expression, Function, KernelFactor, KernelSum, Nearness, Operation, Step, Summand, Sums, Value,
+};
 pub use format::{FORMAT_VERSION, Saved};
 pub use inputs::{Encoding, encode_rows};
 pub use models::kolmogorov_gabor::{KolmogorovGabor, KolmogorovGaborSettings};

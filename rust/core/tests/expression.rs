@@ -2,9 +2,9 @@
 
 use eikg_core::bezier::{Bezier, BezierSettings, Space};
 use eikg_core::{
-    Cascade, CascadeSearch, ColumnKind, Combinations, Dictionary, Folds, Loss, Model, Pursuit,
-    PursuitSettings, Regressor, RegressorSearch, Rows, Saved, Scoring, SearchSettings, Settings, Stack,
-    Table,
+    Cascade, CascadeSearch, ColumnKind, Combinations, Dictionary, Folds, KolmogorovGabor,
+    KolmogorovGaborSettings, Loss, Model, Pursuit, PursuitSettings, Regressor, RegressorSearch, Rows, Saved,
+    Scoring, SearchSettings, Settings, Stack, Table,
 };
 use ndarray::{Array1, Array2, Axis};
 
@@ -35,6 +35,13 @@ fn models(x: &Array2<f64>, y: &Array1<f64>, bounded: bool) -> Vec<Model> {
         Model::Pursuit(
             Pursuit::fit(&rows, &PursuitSettings { members: 2, bounded, ..Default::default() }).unwrap(),
         ),
+        Model::KolmogorovGabor(
+            KolmogorovGabor::fit(
+                &Rows::new(x.view(), two_targets.view()).unwrap(),
+                &KolmogorovGaborSettings { seed: 0, bounded },
+            )
+            .unwrap(),
+        ),
         bezier(true, Space::new(&[3], &[2]).unwrap()),
         bezier(false, Space::new(&[1, 1, 1], &[2, 0, 1]).unwrap()),
     ]
@@ -48,6 +55,18 @@ fn assert_agree(model: &Model, x: &Array2<f64>) {
     assert_eq!(predicted.len(), interpreted.len());
     for (tuned, plain) in predicted.iter().zip(interpreted) {
         assert!((tuned - plain).abs() <= 1e-9 * (1.0 + plain.abs()), "{tuned} against {plain} in {model:?}");
+    }
+}
+
+fn assert_intervals_agree(model: &Model, x: &Array2<f64>) {
+    let Ok(expression) = model.interval_expression(0.8) else { return assert!(model.residuals().is_none()) };
+    let outputs = model.predictor().outputs();
+    let mut ends = vec![0.0; 2 * outputs * x.nrows()];
+    model.intervals_into(&x.view().into(), 0.8, ends.as_mut_slice().into()).unwrap();
+    let interpreted =
+        x.rows().into_iter().flat_map(|row| expression.evaluate(&row.to_vec()).split_off(outputs));
+    for (tuned, plain) in ends.iter().zip(interpreted) {
+        assert!((tuned - plain).abs() <= 1e-7 * (1.0 + plain.abs()), "{tuned} against {plain}");
     }
 }
 
@@ -65,6 +84,7 @@ fn fitted_models_agree_near_and_far_from_their_data() {
         for model in [true, false].into_iter().flat_map(|bounded| models(&x, &y, bounded)) {
             for distance in [1.0, -3.0, 30.0] {
                 assert_agree(&model, &(&x * distance));
+                assert_intervals_agree(&model, &(&x.slice(ndarray::s![..20, ..]) * distance));
             }
             if matches!(model, Model::Pursuit(_) | Model::Bezier(_)) {
                 assert_agree(&model, &(&x * 1e200));

@@ -4,8 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// From the lowest. Each may use only itself and those before it.
-const FLOORS: [&str; 9] =
-    ["errors", "engine", "expression", "inputs", "validation", "models", "export", "format", "remote"];
+const FLOORS: [&str; 10] = [
+    "errors",
+    "engine",
+    "expression",
+    "inputs",
+    "validation",
+    "models",
+    "explain",
+    "export",
+    "format",
+    "remote",
+];
 
 /// The text of every source file, without its tests, by its path from `src`.
 fn sources(folder: &Path, prefix: &str, found: &mut BTreeMap<String, String>) {

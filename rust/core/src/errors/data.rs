@@ -113,4 +113,8 @@ pub enum ColumnFault {
     TooManyLevels { limit: usize },
     #[error("has the code {code} at row {row}, but only {levels} levels.")]
     NoSuchCode { code: f64, row: usize, levels: usize },
+    #[error("has the bounds ({low}, {high}). Give two finite numbers, with the lower one first.")]
+    Bounds { low: f64, high: f64 },
+    #[error("holds levels, which have no bounds. Give bounds as a dict that names only numeric columns.")]
+    BoundedLevels,
 }

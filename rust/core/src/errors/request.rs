@@ -34,6 +34,13 @@ pub enum ParameterError {
     TooFewCandidates { top_k: usize, count: usize },
     #[error("The model has {width} features, but {found} names were given.")]
     NameCount { found: usize, width: usize },
+    #[error(
+        "One row cannot be its own background: its prediction would be the base value. Pass background=, such \
+         as the training rows."
+    )]
+    NoBackground,
+    #[error("SQL cannot hold the character NUL, which {0:?} has. Rename it.")]
+    NulInSql(String),
 }
 
 /// A multiple of a count, which is `None` where it is beyond counting.
@@ -81,9 +88,15 @@ pub enum Unsupported {
     #[error("This model has no single latent.")]
     NoSingleLatent,
     #[error(
-        "This model is a sum over its training rows, so it has no formula. PolynomialPursuitRegressor has one."
+        "This model is a sum over its training rows, so it has no formula and no SQL query. Export it with \
+         eikg.export.to_onnx, or fit a PolynomialPursuitRegressor, which has both."
     )]
     NoFormula,
+    #[error(
+        "The query would need {found} columns in one step, and this database allows {limit}. Fit a smaller \
+         model, or export it with eikg.export.to_onnx."
+    )]
+    QueryTooWide { found: usize, limit: usize },
     #[error("This model has no held-out errors, so it has no intervals.")]
     NoIntervals,
     #[error("No held-out row was sampled, so there is no interval. Test more rows.")]

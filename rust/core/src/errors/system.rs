@@ -32,6 +32,8 @@ pub enum MemoryRequest {
     Parameters(usize),
     #[error("a kernel over {0} rows is too large. Fit to fewer rows or targets.")]
     Centres(usize),
+    #[error("a background of {0} rows is too large. Pass a sample of it.")]
+    Background(usize),
     #[error("the result is too large. Predict fewer rows at once.")]
     Result,
     #[error("LAPACK cannot be loaded. Raise the limit.")]

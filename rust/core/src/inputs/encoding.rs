@@ -178,6 +178,15 @@ impl Encoding {
         self.columns.iter().map(name).collect()
     }
 
+    /// The sorted texts of a column of levels.
+    pub fn texts(&self, column: usize) -> Option<&[String]> {
+        if let ColumnEncoding::Levels(levels) = self.columns.get(column)? {
+            Some(&levels.texts)
+        } else {
+            None
+        }
+    }
+
     pub(crate) fn numbers(&self) -> impl Iterator<Item = (usize, &NumberEncoding)> {
         self.columns.iter().enumerate().filter_map(|(j, column)| {
             if let ColumnEncoding::Number(number) = column { Some((j, number)) } else { None }
@@ -196,10 +205,29 @@ impl Encoding {
         (0..self.width()).chain(indicators).collect()
     }
 
+    /// Adds a value that is 1 where the cell of `column` is unlike any in training, if it can be.
+    pub(crate) fn lower_unseen(
+        &self,
+        expression: &mut Expression,
+        encoded: &[Value],
+        column: usize,
+    ) -> Option<Value> {
+        let operation = match &self.columns[column] {
+            ColumnEncoding::Number(number) if !number.has_gaps => {
+                Operation::Indicator { value: Value(column), code: None }
+            }
+            ColumnEncoding::Levels(levels) => {
+                Operation::Indicator { value: encoded[column], code: Some(levels.unseen() as f64) }
+            }
+            _ => return None,
+        };
+        Some(expression.add(None, operation))
+    }
+
     /// Adds the encoded columns of an expression's inputs to it.
-    pub(crate) fn lower(&self, expression: &mut Expression, is_used: impl Fn(usize) -> bool) -> Vec<Value> {
+    pub(crate) fn lower(&self, expression: &mut Expression) -> Vec<Value> {
         let (inputs, mut encoded) = (expression.inputs(), expression.inputs());
-        let numbers: Vec<_> = self.numbers().filter(|(j, _)| is_used(*j)).collect();
+        let numbers: Vec<_> = self.numbers().collect();
         let fill = |&(j, number): &(usize, &NumberEncoding)| {
             (None, Operation::Fill { value: inputs[j], codes: number.codes.clone(), fill: number.fill })
         };
@@ -207,7 +235,7 @@ impl Encoding {
             .iter()
             .zip(expression.add_all(numbers.iter().map(fill)))
             .for_each(|((j, _), value)| encoded[*j] = value);
-        let levels: Vec<_> = self.levels().filter(|(j, _)| is_used(*j)).collect();
+        let levels: Vec<_> = self.levels().collect();
         let index = |&(j, levels): &(usize, &LevelEncoding)| {
             let (texts, gap, unseen) = (levels.texts.clone(), levels.gap(), levels.unseen());
             (Some(format!("level{j}")), Operation::LevelIndex { value: inputs[j], texts, gap, unseen })

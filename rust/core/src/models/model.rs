@@ -51,9 +51,8 @@ impl Model {
         }
     }
 
-    /// What the model computes, as data.
-    pub fn expression(&self) -> Result<Expression> {
-        let predictor: &dyn Lower = match self {
+    fn lowering(&self) -> &dyn Lower {
+        match self {
             Self::Regressor(regressor) | Self::RegressorSearch(RegressorSearch { regressor, .. }) => {
                 &regressor.predictor
             }
@@ -61,9 +60,28 @@ impl Model {
             Self::Stack(stack) => &stack.predictor,
             Self::Bezier(bezier) => bezier,
             Self::Pursuit(pursuit) => &pursuit.predictor,
-            Self::KolmogorovGabor(_) => return Err(Unsupported::NoFormula.into()),
-        };
-        Expression::new(self.predictor().width(), predictor)
+            Self::KolmogorovGabor(model) => model,
+        }
+    }
+
+    /// What the model computes, as data.
+    pub fn expression(&self) -> Result<Expression> {
+        Expression::new(self.predictor().width(), |expression| self.lowering().lower(expression))
+    }
+
+    /// The same with more outputs: after the predictions come their intervals' lower ends, and then the upper.
+    pub fn interval_expression(&self, coverage: f64) -> Result<Expression> {
+        let margins = self.margins(coverage)?;
+        Expression::new(self.predictor().width(), |expression| match self {
+            Self::Pursuit(pursuit) => Ok(pursuit.lower_interval(expression, &margins)),
+            Self::KolmogorovGabor(model) => model.lower_intervals(expression, coverage),
+            _ => {
+                let (prediction, columns) = (self.lowering().lower(expression)?[0], expression.inputs());
+                Ok(margins
+                    .lower(expression, prediction, &columns, |expression, _| expression.sum(0.0, []))
+                    .into())
+            }
+        })
     }
 
     /// The held-out errors of the first target, for a model that has them.
@@ -98,7 +116,13 @@ impl Model {
         match self {
             Self::Pursuit(pursuit) => pursuit.gradient_into(x, out),
             Self::KolmogorovGabor(model) => model.gradient_into(x, out),
-            _ => Err(Unsupported::NoSingleLatent.into()),
+            _ => {
+                // The prediction checks the rows, and notes those that a band holds.
+                let predictor = self.predictor();
+                let notes = predictor
+                    .predict_into(x, vec![0.0; x.rows() * predictor.outputs()].as_mut_slice().into())?;
+                self.expression()?.gradient_into(x, out).map(|_| notes)
+            }
         }
     }
 

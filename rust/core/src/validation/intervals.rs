@@ -7,8 +7,10 @@ use itertools::izip;
 
 use super::noise::Noise;
 use super::noise_fit::{HeldOutRow, NoiseInput, fit_noise, usual_error};
+use crate::engine::linalg::interpolate;
 use crate::engine::rows::Block;
 use crate::errors::{ParameterError, Result, Unsupported, ensure};
+use crate::expression::{Expression, Function, Value};
 
 const QUANTILES: usize = 129;
 static LEVELS: LazyLock<Vec<f64>> = LazyLock::new(|| levels(QUANTILES));
@@ -22,18 +24,6 @@ const LOGISTIC_SCALE: f64 = 0.551_328_895_421_792;
 /// Levels spaced as Chebyshev points, so that they crowd into the tails.
 fn levels(count: usize) -> Vec<f64> {
     (0..count).map(|i| (1.0 - (PI * i as f64 / (count - 1) as f64).cos()) / 2.0).collect()
-}
-
-/// The value at `at` of the broken line through `(positions[i], value(i))`, flat beyond its ends.
-fn interpolate(positions: &[f64], value: impl Fn(usize) -> f64, at: f64) -> f64 {
-    match positions.partition_point(|&position| position <= at) {
-        0 => value(0),
-        i if i == positions.len() => value(i - 1),
-        i => {
-            let share = (at - positions[i - 1]) / (positions[i] - positions[i - 1]);
-            (1.0 - share) * value(i - 1) + share * value(i)
-        }
-    }
 }
 
 /// Quantiles of the errors of rows whose weights add up to `observations`.
@@ -180,6 +170,32 @@ impl Margins<'_> {
     pub(crate) fn row_cost(&self) -> usize {
         let Intervals { noise, sides, .. } = self.intervals;
         sides.iter().chain([noise]).map(Noise::row_cost).sum()
+    }
+
+    /// Adds what [`Self::write`] computes to an expression, and returns the prediction and the two ends. `doubt`
+    /// is given the usual error, and adds a variance.
+    pub(crate) fn lower(
+        &self,
+        expression: &mut Expression,
+        prediction: Value,
+        columns: &[Value],
+        doubt: impl FnOnce(&mut Expression, Value) -> Value,
+    ) -> [Value; 3] {
+        let Intervals { noise, sides, tail, stops_at_zero, .. } = self.intervals;
+        let size = noise.lower(expression, prediction, columns);
+        let usual_error = expression.sum(0.0, [(size, *tail)]);
+        let variance = doubt(expression, usual_error);
+        let [below, above] = [0, 1].map(|side| {
+            let stretch = sides[side].lower(expression, prediction, columns);
+            let square = expression.product([size, size, stretch, stretch]);
+            let sum = expression
+                .sum(0.0, [(square, self.usual[side].powi(2)), (variance, self.deviations.powi(2))]);
+            expression.unary(Function::Sqrt, sum)
+        });
+        let limits = [if *stops_at_zero { 0.0 } else { f64::NEG_INFINITY }, f64::INFINITY];
+        let (low, start) =
+            (expression.sum(0.0, [(prediction, 1.0), (below, -1.0)]), expression.clamp(prediction, limits));
+        [prediction, expression.clamp(low, limits), expression.sum(0.0, [(start, 1.0), (above, 1.0)])]
     }
 
     /// Writes the two ends for each prediction, and returns whether they are finite. `doubt` is given a row

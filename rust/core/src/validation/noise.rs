@@ -2,6 +2,7 @@
 
 use crate::engine::rows::Block;
 use crate::engine::simd::vectorised;
+use crate::expression::{Expression, Operation, Value};
 
 /// A broken line of the prediction or of one column, flat beyond its knots; or a value for each level.
 #[derive(Debug, Clone, PartialEq)]
@@ -76,6 +77,20 @@ impl Noise {
         }
         let [low, high] = self.limits;
         vectorised!(|_simd| sizes.iter_mut().for_each(|size| *size = size.max(low).min(high)));
+    }
+
+    /// Adds the size to an expression.
+    pub fn lower(&self, expression: &mut Expression, prediction: Value, columns: &[Value]) -> Value {
+        let lower_factor = |NoiseFactor { column, knots, values }: &NoiseFactor| {
+            let input = column.map_or(prediction, |j| columns[j]);
+            match knots.is_empty() {
+                true => expression.add(None, Operation::Lookup { index: input, table: values.clone() }),
+                false => expression.broken_line(input, knots, values),
+            }
+        };
+        let factors: Vec<_> = self.factors.iter().map(lower_factor).collect();
+        let size = expression.product(factors);
+        expression.clamp(size, self.limits)
     }
 
     /// Whether it can be used on rows of `width` encoded columns without a panic.

@@ -17,5 +17,5 @@ pub use blas::{Division, add_product, add_square, as_column, divide, factorise_l
 pub use factor::Factor;
 pub use lapack::{Svd, load_lapack, set_lapack_folder, singular_values};
 pub use products::CrossProducts;
-pub(crate) use scalars::{EPS, dot, unit_scale};
+pub(crate) use scalars::{EPS, dot, interpolate, unit_scale};
 pub use symmetric::{STRIP_PADDING, Symmetric, Triangle};

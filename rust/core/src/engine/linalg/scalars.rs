@@ -18,3 +18,15 @@ pub(crate) fn unit_scale(magnitude: f64) -> f64 {
     let exponent = if magnitude == 0.0 { 1023 } else { (magnitude.to_bits() >> 52 & 0x7ff).clamp(1, 2045) };
     f64::from_bits((2046 - exponent) << 52)
 }
+
+/// The value at `at` of the broken line through `(positions[i], value(i))`, flat beyond its ends.
+pub(crate) fn interpolate(positions: &[f64], value: impl Fn(usize) -> f64, at: f64) -> f64 {
+    match positions.partition_point(|&position| position <= at) {
+        0 => value(0),
+        i if i == positions.len() => value(i - 1),
+        i => {
+            let share = (at - positions[i - 1]) / (positions[i] - positions[i - 1]);
+            (1.0 - share) * value(i - 1) + share * value(i)
+        }
+    }
+}

@@ -27,7 +27,7 @@ pub use fingerprint::fingerprint;
 pub(crate) use folds::label;
 pub use folds::{Folds, RowSets};
 pub use kinds::{ColumnKind, Dictionary};
-pub use picks::{Picks, largest, sample_rows, scramble};
+pub use picks::{Picks, largest, pick, sample_rows, scramble};
 pub use piece::Piece;
 pub use sink::{Registers, Sink, Store};
 pub use table::Table;

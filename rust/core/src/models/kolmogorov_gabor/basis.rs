@@ -13,7 +13,7 @@ use crate::validation::ramp;
 /// The highest degree that a basis can have.
 pub const MOST_DEGREE: usize = 16;
 /// How fast the rough functions forget their value, per unit of rank. Saved models depend on it.
-const ROUGH_RATE: f64 = 6.0;
+pub const ROUGH_RATE: f64 = 6.0;
 
 /// Polynomials of a numeric column, indicators of its gaps, and rough functions of its rank.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -42,14 +42,22 @@ pub enum Basis {
     },
 }
 
+/// For each degree from 1: itself, the two factors of the Legendre polynomials' recurrence, and their norm.
+pub static LEGENDRE_STEPS: LazyLock<[[f64; 4]; MOST_DEGREE]> = LazyLock::new(|| {
+    std::array::from_fn(|k| k as f64 + 1.0)
+        .map(|k| [k, (2.0 * k - 1.0) / k, (k - 1.0) / k, (2.0 * k + 1.0).sqrt()])
+});
+
+/// The rough kernel across all ranks, and what its mean at one rank is multiplied by.
+pub static ROUGH_CONSTANTS: LazyLock<[f64; 2]> = LazyLock::new(|| {
+    let fall = (-ROUGH_RATE).exp();
+    [fall, 1.0 / (2.0 * (ROUGH_RATE - 1.0 + fall)).sqrt()]
+});
+
 /// The Legendre polynomials from degree 1, each with a mean square of 1, and their slopes.
 pub fn legendre(u: f64, degree: usize) -> impl Iterator<Item = [f64; 2]> {
-    static STEPS: LazyLock<[[f64; 4]; MOST_DEGREE]> = LazyLock::new(|| {
-        std::array::from_fn(|k| k as f64 + 1.0)
-            .map(|k| [k, (2.0 * k - 1.0) / k, (k - 1.0) / k, (2.0 * k + 1.0).sqrt()])
-    });
     let (mut lower, mut value, mut slope) = (0.0, 1.0, 0.0);
-    STEPS[..degree].iter().map(move |&[k, grow, shrink, norm]| {
+    LEGENDRE_STEPS[..degree].iter().map(move |&[k, grow, shrink, norm]| {
         (lower, value, slope) = (value, grow * u * value - shrink * lower, u * slope + k * value);
         [norm * value, norm * slope]
     })
@@ -58,11 +66,7 @@ pub fn legendre(u: f64, degree: usize) -> impl Iterator<Item = [f64; 2]> {
 /// What the rough kernel `exp(-rate |a - b|)` needs of one rank, and the slopes of the same: its mean over
 /// all other ranks, divided by the root of the mean of that, and `exp(±rate a)`.
 pub fn rough_values(rank: f64) -> [[f64; 3]; 2] {
-    static CONSTANTS: LazyLock<[f64; 3]> = LazyLock::new(|| {
-        let (rate, fall) = (ROUGH_RATE, (-ROUGH_RATE).exp());
-        [rate, fall, 1.0 / (2.0 * (rate - 1.0 + fall)).sqrt()]
-    });
-    let [rate, fall, gain] = *CONSTANTS;
+    let (rate, [fall, gain]) = (ROUGH_RATE, *ROUGH_CONSTANTS);
     let up = (rate * rank).exp();
     let down = 1.0 / up;
     [

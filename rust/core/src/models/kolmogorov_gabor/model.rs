@@ -20,7 +20,7 @@ pub struct KolmogorovGabor {
 
 /// The memory that the blocks of a prediction reuse.
 #[derive(Default)]
-struct BlockMemory {
+pub(super) struct BlockMemory {
     work: Workspace,
     strangeness: Strangeness,
     margins: MarginMemory,
@@ -36,7 +36,7 @@ impl KolmogorovGabor {
     }
 
     /// Has `fill` write `count` values for each row and target. It is given the target's number.
-    fn map_responses(
+    pub(super) fn map_responses(
         &self,
         x: &Table,
         count: usize,

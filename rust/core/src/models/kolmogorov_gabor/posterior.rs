@@ -11,8 +11,9 @@ use crate::errors::Result;
 
 /// The main effect of a column with levels that no witness has. Each level's share of all rows says how well
 /// that effect is known.
-struct CountedLevels {
-    /// The slot that holds a row's share.
+pub struct CountedLevels {
+    /// Its place among the kernel's columns, and the slot that holds a row's share.
+    pub column: usize,
     slot: usize,
     prior_variance: f64,
     /// Of the level's mean target, for each unit of share.
@@ -24,31 +25,40 @@ impl CountedLevels {
     fn take_from(kernel: &mut Kernel, witnesses: &Points, precision: f64) -> Vec<Self> {
         let slots: Vec<_> = kernel.with_slots().map(|(_, slot)| slot).collect();
         let mut taken = Vec::new();
-        for (column, slot) in kernel.columns.iter_mut().zip(slots) {
+        for (place, (column, slot)) in kernel.columns.iter_mut().zip(slots).enumerate() {
             let Basis::Levels { shares, .. } = &column.basis else { continue };
             let witnessed = witnesses.values(slot + 1).iter().map(|code| code.to_bits()).unique().count();
             if witnessed < shares.iter().filter(|&&share| share > 0.0).count() {
                 let in_product = kernel.product * column.rough;
                 let prior_variance = in_product + column.main * column.rough + column.main_rough;
-                taken.push(Self { slot, prior_variance, precision: precision / shares.iter().sum::<f64>() });
+                taken.push(Self {
+                    column: place,
+                    slot,
+                    prior_variance,
+                    precision: precision / shares.iter().sum::<f64>(),
+                });
                 (column.main, column.main_rough) = (0.0, -in_product);
             }
         }
         taken
     }
 
+    pub fn variance_at(&self, share: f64) -> f64 {
+        self.prior_variance / (1.0 + self.prior_variance * self.precision * share)
+    }
+
     fn variance(&self, points: &Points, row: usize) -> f64 {
-        self.prior_variance / (1.0 + self.prior_variance * self.precision * points.value(row, self.slot))
+        self.variance_at(points.value(row, self.slot))
     }
 }
 
 /// The posterior given a bounded number of the training rows, its witnesses.
 pub struct Posterior {
-    kernel: Kernel,
-    levels: Vec<CountedLevels>,
+    pub kernel: Kernel,
+    pub levels: Vec<CountedLevels>,
     /// Weighted.
-    witnesses: Points,
-    triangle: Triangle,
+    pub witnesses: Points,
+    pub triangle: Triangle,
     /// The mean variance at a witness that is left out, which held-out errors already show.
     pub usual_variance: f64,
 }

@@ -26,23 +26,9 @@ pub fn average_unseen_levels(trend: &mut PursuitPredictor, sample: &Sample) {
 
 /// For each of the caller's columns, the standard deviation of what it adds to the predictions of these rows.
 pub fn measure_doubts(response: &Response, sample: &Sample, observations: &[Observation]) -> Vec<f64> {
-    let (trend, mut encoded, mut inputs) = (&response.trend, Block::default(), Block::default());
-    let (sources, count) = (trend.inputs.encoding.sources(), observations.len());
+    let (trend, count, mut encoded) = (&response.trend, observations.len(), Block::default());
     sample.gather(&sample_rows_of(observations), &mut encoded);
-    trend.inputs.apply(&encoded, &mut inputs);
-    let mut parts = vec![vec![0.0; count]; trend.inputs.encoding.width()];
-    for (j, (warp, weight)) in trend.inputs.warps.iter().zip(&trend.linear).enumerate() {
-        parts[sources[warp.column]]
-            .iter_mut()
-            .zip(inputs.column(j))
-            .for_each(|(part, input)| *part += weight * input);
-    }
-    for LevelEffects { column, effects, .. } in &trend.levels {
-        parts[*column]
-            .iter_mut()
-            .zip(encoded.column(*column))
-            .for_each(|(part, &level)| *part += effects[level as usize]);
-    }
+    let mut parts = trend.trend_parts(&encoded, count);
     let of_kernel = response.by_column(&encoded, &response.points(&encoded, count, &[]), None);
     for (j, column) in response.kernel.columns.iter().enumerate() {
         parts[column.basis.column()]

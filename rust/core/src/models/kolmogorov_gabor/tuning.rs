@@ -199,5 +199,5 @@ pub const TUNING: KernelTuning = KernelTuning {
     flattery: 1.0,
     trend_rows: [200.0, 1000.0],
     witnesses: 1000,
-    measured_rows: 256,
+    measured_rows: 1024,
 };

@@ -1,7 +1,5 @@
 //! From a raw row to the inputs that the terms read.
 
-use std::collections::HashSet;
-
 use serde::{Deserialize, Serialize};
 
 use super::warp::{Warp, lower_warps};
@@ -120,16 +118,13 @@ impl InputMap {
         });
     }
 
-    /// Adds the encoded columns and the inputs to an expression, and returns both.
-    pub fn lower(&self, expression: &mut Expression, level_columns: &[usize]) -> (Vec<Value>, Vec<Value>) {
-        let used: HashSet<_> =
-            self.warps.iter().map(|warp| warp.column).chain(level_columns.iter().copied()).collect();
-        let encoded = self.encoding.lower(expression, |column| used.contains(&column));
-        let mut inputs = lower_warps(&self.warps, &encoded, expression);
+    /// Adds the inputs of the `encoded` columns to an expression.
+    pub fn lower(&self, expression: &mut Expression, encoded: &[Value]) -> Vec<Value> {
+        let mut inputs = lower_warps(&self.warps, encoded, expression);
         if !self.index.is_empty() {
             let terms = inputs.iter().zip(&self.index).map(|(&input, &weight)| (input, 0.0, weight));
             inputs.push(expression.add(Some("index".into()), Operation::affine(0.0, terms)));
         }
-        (encoded, inputs)
+        inputs
     }
 }

@@ -1,5 +1,7 @@
 //! What is read off a fitted predictor on some training rows: importances, and each column's average effect.
 
+use itertools::Itertools;
+
 use super::predictor::{LevelEffects, PursuitPredictor, Workspace};
 use super::term::{add_into, project_all};
 use super::training::Training;
@@ -124,6 +126,35 @@ fn stand_in(model: &PursuitPredictor, probe: &Probe, sums: &[f64], column: usize
         .unwrap_or((median, 0.0))
 }
 
+/// How far exchanging each column's cells between rows moves the sums: as a root mean square, and as a mean.
+/// Both are scaled to the column's own spread. A column that only the trend reads keeps its `slopes`.
+fn exchange_columns(model: &PursuitPredictor, probe: &Probe, slopes: &[f64]) -> (Vec<f64>, Vec<f64>) {
+    let (sources, warps) = (model.inputs.encoding.sources(), &model.inputs.warps);
+    let in_terms =
+        model.terms.iter().flat_map(|term| &term.inputs).filter_map(|&input| Some(warps.get(input)?.column));
+    let encoded =
+        in_terms.chain(model.levels.iter().map(|level| level.column)).chain(slopes.len()..sources.len());
+    let (columns, sums): (Vec<_>, _) =
+        (encoded.map(|j| sources[j]).unique().collect(), probe.sums(model, |_, _| ()));
+    let exchanged = |i: usize| {
+        let own: Vec<_> = sources.iter().positions(|&source| source == columns[i]).collect();
+        let changed = probe.sums(model, |encoded, partners| {
+            own.iter().for_each(|&j| encoded.column_mut(j).copy_from_slice(partners.column(j)))
+        });
+        (
+            (probe.mean(&changed, &sums, |change| change * change) / 2.0).sqrt(),
+            probe.mean(&changed, &sums, f64::abs) / MEAN_DISTANCE,
+        )
+    };
+    let (mut roots, mut means) = (slopes.to_vec(), slopes.to_vec());
+    for (&column, sizes) in
+        columns.iter().zip(runtime::map(columns.len(), probe.rows.len() * model.row_cost(), exchanged))
+    {
+        (roots[column], means[column]) = sizes;
+    }
+    (roots, means)
+}
+
 /// Measures the model. It also gives each unseen level, and each gap in a column that had none, the
 /// column's average effect.
 pub fn measure(model: &mut PursuitPredictor, sample: &Sample, training: &Training) -> Measurements {
@@ -132,23 +163,17 @@ pub fn measure(model: &mut PursuitPredictor, sample: &Sample, training: &Trainin
     if model.unit == 0.0 {
         return Measurements { importances: vec![0.0; width], doubts, reaches };
     }
-    // Levels and gaps have no slope, so they are exchanged between rows instead.
-    let (probe, sources) = (Probe::new(sample, training, 2 * BLOCK_ROWS), model.inputs.encoding.sources());
-    let (sums, cost) = (probe.sums(model, |_, _| ()), probe.rows.len() * model.row_cost());
-    let exchanged = |column: usize| {
-        let own: Vec<_> = (0..sources.len()).filter(|&j| sources[j] == column).collect();
-        let changed = probe.sums(model, |encoded, partners| {
-            own.iter().for_each(|&j| encoded.column_mut(j).copy_from_slice(partners.column(j)))
-        });
-        probe.mean(&changed, &sums, f64::abs) / MEAN_DISTANCE
-    };
-    let mut discrete: Vec<_> =
-        model.levels.iter().map(|level| level.column).chain(sources[width..].iter().copied()).collect();
-    discrete.dedup();
-    discrete
+    let (importances, moves) = exchange_columns(model, &Probe::new(sample, training, MEASURED_ROWS), &sizes);
+    // Levels and gaps have no slope, so their mean moves stand in for it.
+    let indicated = model.inputs.encoding.sources().into_iter().skip(width);
+    model
+        .levels
         .iter()
-        .zip(runtime::map(discrete.len(), cost, |i| exchanged(discrete[i])))
-        .for_each(|(&column, size)| sizes[column] = size);
+        .map(|level| level.column)
+        .chain(indicated)
+        .for_each(|column| sizes[column] = moves[column]);
+    let probe = Probe::new(sample, training, 2 * BLOCK_ROWS);
+    let (sums, cost) = (probe.sums(model, |_, _| ()), probe.rows.len() * model.row_cost());
     let unseen = |c: usize| {
         let LevelEffects { column, ref effects, .. } = model.levels[c];
         let changed =
@@ -176,9 +201,9 @@ pub fn measure(model: &mut PursuitPredictor, sample: &Sample, training: &Trainin
             (number.fill, doubts[column]) = (value, doubt);
         }
     }
-    let total = sizes.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+    let total = importances.iter().sum::<f64>().max(f64::MIN_POSITIVE);
     Measurements {
-        importances: sizes.iter().map(|size| size / total).collect(),
+        importances: importances.iter().map(|size| size / total).collect(),
         doubts: doubts.iter().map(|doubt| doubt * model.unit).collect(),
         reaches,
     }

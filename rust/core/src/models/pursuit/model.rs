@@ -18,7 +18,7 @@ pub struct Pursuit {
     pub(crate) doubts: Vec<f64>,
     /// The number of members averaged.
     pub members: usize,
-    /// Each column's share of the model's sensitivity.
+    /// Each column's share of how far the predictions move when its cells are exchanged between rows.
     pub importances: Vec<f64>,
     /// The number of steps that the members took.
     pub steps: usize,
@@ -54,6 +54,31 @@ impl Pursuit {
             [latent, values]
         };
         self.predictor.terms.iter().zip(&self.reaches).map(curve).collect()
+    }
+
+    /// For each term of each member, how much each of the caller's columns moves its latent.
+    pub fn term_weights(&self) -> Vec<Vec<f64>> {
+        let (inputs, sources, count) =
+            (&self.predictor.inputs, self.predictor.inputs.encoding.sources(), self.predictor.terms.len());
+        let of_term = |(k, term): (usize, &Term)| {
+            let mut weights = vec![0.0; self.width()];
+            for (&input, weight) in term.inputs.iter().zip(&term.weights) {
+                match inputs.warps.get(input) {
+                    Some(warp) => weights[sources[warp.column]] += weight.abs(),
+                    None => inputs
+                        .warps
+                        .iter()
+                        .zip(&inputs.index)
+                        .for_each(|(warp, own)| weights[sources[warp.column]] += (weight * own).abs()),
+                }
+            }
+            for level in self.predictor.levels.iter().filter(|level| !level.shifts.is_empty()) {
+                let squares = level.slots.iter().map(|&slot| level.shifts[slot as usize * count + k].powi(2));
+                weights[level.column] = (squares.sum::<f64>() / level.slots.len() as f64).sqrt();
+            }
+            weights
+        };
+        self.predictor.terms.iter().enumerate().map(of_term).collect()
     }
 
     pub(crate) fn is_consistent(&self) -> bool {

@@ -9,7 +9,6 @@ use crate::engine::predict::{Notes, Output};
 use crate::engine::rows::{Block, Table};
 use crate::engine::simd::{group, in_groups, vectorised, vectors_mut};
 use crate::errors::Result;
-use crate::expression::{Expression, Function, Lower, Operation, Value};
 use crate::inputs::ColumnEncoding;
 use crate::models::band::NEGLIGIBLE_MOVE;
 
@@ -149,6 +148,26 @@ impl PursuitPredictor {
         });
     }
 
+    /// What each of the caller's columns adds to the trend in the first `count` rows, in the model's unit.
+    pub fn trend_parts(&self, encoded: &Block, count: usize) -> Vec<Vec<f64>> {
+        let (sources, mut inputs) = (self.inputs.encoding.sources(), vec![0.0; count]);
+        let mut parts = vec![vec![0.0; count]; self.inputs.encoding.width()];
+        for (warp, weight) in self.inputs.warps.iter().zip(&self.linear) {
+            warp.apply(encoded.column(warp.column), &mut inputs);
+            parts[sources[warp.column]]
+                .iter_mut()
+                .zip(&inputs)
+                .for_each(|(part, input)| *part += weight * input);
+        }
+        for LevelEffects { column, effects, .. } in &self.levels {
+            parts[*column]
+                .iter_mut()
+                .zip(encoded.column(*column))
+                .for_each(|(part, &level)| *part += effects[level as usize]);
+        }
+        parts
+    }
+
     /// A sum, held to the band.
     #[inline(always)]
     pub fn bounded(&self, sum: f64, trend: f64) -> f64 {
@@ -266,64 +285,5 @@ impl PursuitPredictor {
                 term.inputs.len() == term.weights.len()
                     && term.inputs.iter().all(|&j| j < self.inputs.count())
             })
-    }
-}
-
-impl Lower for PursuitPredictor {
-    fn lower(&self, expression: &mut Expression) -> Result<Vec<Value>> {
-        let (encoded, inputs) =
-            self.inputs.lower(expression, &self.levels.iter().map(|level| level.column).collect::<Vec<_>>());
-        let (named, count) = (|letter: char, k: usize| Some(format!("{letter}{}", k + 1)), self.terms.len());
-        let whole = |values: Vec<Value>| values.into_iter().map(|value| (value, 0.0, 1.0));
-        let mut shifts = vec![Vec::new(); count];
-        for level in self.levels.iter().filter(|level| !level.shifts.is_empty()) {
-            let slot = Operation::Reindex { index: encoded[level.column], table: level.slots.clone() };
-            let index = expression.add(Some(format!("slot{}", level.column)), slot);
-            let lookup = |k: usize| {
-                (
-                    None,
-                    Operation::Lookup {
-                        index,
-                        table: level.shifts.iter().skip(k).step_by(count).copied().collect(),
-                    },
-                )
-            };
-            shifts
-                .iter_mut()
-                .zip(expression.add_all((0..count).map(lookup)))
-                .for_each(|(own, shift)| own.push(shift));
-        }
-        let latent = |(k, (term, shifts)): (usize, (&Term, Vec<Value>))| {
-            let terms = term.inputs.iter().zip(&term.weights).map(|(&j, &weight)| (inputs[j], 0.0, weight));
-            (named('s', k), Operation::affine(term.bias, terms.chain(whole(shifts))))
-        };
-        let latents = expression.add_all(self.terms.iter().zip(shifts).enumerate().map(latent));
-        let squash = |(k, &value)| (named('v', k), Operation::Unary { function: Function::Squash, value });
-        let squashed = expression.add_all(latents.iter().enumerate().map(squash));
-        let in_units = |values: &[f64]| values.iter().map(|value| value * self.unit).collect::<Vec<_>>();
-        let curve = |(k, term): (usize, &Term)| {
-            (
-                named('p', k),
-                Operation::Polynomial { value: squashed[k], coefficients: in_units(&term.coefficients) },
-            )
-        };
-        let parts = expression.add_all(self.terms.iter().enumerate().map(curve));
-        let effect = |level: &LevelEffects| {
-            (None, Operation::Lookup { index: encoded[level.column], table: in_units(&level.effects) })
-        };
-        let effects = expression.add_all(self.levels.iter().map(effect));
-        let linear = inputs.iter().zip(in_units(&self.linear)).map(|(&input, weight)| (input, 0.0, weight));
-        let trend = expression
-            .add(Some("trend".into()), Operation::affine(self.centre, linear.chain(whole(effects))));
-        let mut value = expression
-            .add(Some("total".into()), Operation::affine(0.0, whole([vec![trend], parts].concat())));
-        if let Some(limits) = self.band {
-            value = expression
-                .add(None, Operation::Clamp { value, limits, trend: self.follows_trend.then_some(trend) });
-        }
-        if self.has_log_link {
-            value = expression.add(None, Operation::Unary { function: Function::Exp, value });
-        }
-        Ok(vec![value])
     }
 }

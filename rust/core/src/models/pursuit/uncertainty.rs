@@ -9,6 +9,7 @@ use crate::engine::rows::{BLOCK_ROWS, Block, Table};
 use crate::engine::runtime;
 use crate::engine::simd::vectorised;
 use crate::errors::Result;
+use crate::expression::{Expression, Value};
 use crate::inputs::{ColumnEncoding, Encoding, Sample};
 use crate::validation::{HeldOutRow, Intervals, MarginMemory, Margins, NoiseInput, Residuals, TargetSign};
 
@@ -181,6 +182,49 @@ impl Strangeness {
             0.0 => 0.0,
             distances => (gain * self.moves[row].sqrt()).hypot(usual_error * distances.sqrt()),
         }
+    }
+}
+
+/// [`Strangeness`] in an expression. Its moves are in the target's unit.
+pub struct LoweredStrangeness {
+    moves: Value,
+    distances: Value,
+}
+
+impl LoweredStrangeness {
+    pub fn new(
+        expression: &mut Expression,
+        model: &PursuitPredictor,
+        doubts: &[f64],
+        encoded: &[Value],
+    ) -> Self {
+        let (encoding, mut moves, mut distances) = (&model.inputs.encoding, Vec::new(), Vec::new());
+        for (column, number) in encoding.numbers() {
+            let ([low, high], value) = (number.range, encoded[column]);
+            if (1.0 / (high - low)).is_finite() {
+                let inside = expression.clamp(value, number.range);
+                let beyond = expression.sum(0.0, [(value, 1.0), (inside, -1.0)]);
+                let distance = expression.sum(0.0, [(beyond, 1.0 / (high - low))]);
+                let held = expression.clamp(distance, [-FARTHEST, FARTHEST]);
+                let square = expression.square(held);
+                moves.push((square, (DOUBT_PER_RANGE * doubts[column]).powi(2)));
+                distances.push((square, 1.0));
+            }
+        }
+        for (column, doubt) in doubts.iter().enumerate() {
+            if let Some(is_unseen) = encoding.lower_unseen(expression, encoded, column) {
+                moves.push((is_unseen, doubt * doubt));
+                distances.push((is_unseen, UNKNOWN_DISTANCE * UNKNOWN_DISTANCE));
+            }
+        }
+        Self { moves: expression.sum(0.0, moves), distances: expression.sum(0.0, distances) }
+    }
+
+    /// The square of [`Strangeness::doubt`]. With a log link, `gain` is the prediction.
+    pub fn variance(&self, expression: &mut Expression, gain: Option<Value>, usual_error: Value) -> Value {
+        let moves = expression.product([Some(self.moves), gain, gain].into_iter().flatten());
+        let distances = expression.product([self.distances, usual_error, usual_error]);
+        expression.sum(0.0, [(moves, 1.0), (distances, 1.0)])
     }
 }
 

@@ -27,7 +27,7 @@ if hasattr(os, "register_at_fork"):
 
 def __getattr__(name: str) -> Any:
     """Submodules load on first use, so that `import eikg` stays quick and needs no extras."""
-    if name in ("bezier", "io", "metrics", "model_selection", "plot", "validation"):
+    if name in ("bezier", "explain", "export", "io", "metrics", "model_selection", "plot", "validation"):
         return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module 'eikg' has no attribute {name!r}")
 

@@ -97,6 +97,51 @@ class BezierReport(TypedDict):
     output_success: list[bool]
     controls: Array
 
+class Contributions(TypedDict):
+    values: Prediction
+    errors: Array
+    base_values: Array
+    cells: Array
+
+class SobolIndices(TypedDict):
+    first: Array
+    total: Array
+    pairs: list[tuple[list[int], Array]]
+
+class Effects(TypedDict):
+    base_values: Array
+    # The values that were tried, and the effects there.
+    columns: list[tuple[Array, Array]]
+
+class RoundingMove(TypedDict):
+    rows: int
+    median: float
+    largest: float
+
+class QueryPlan(TypedDict):
+    dialect: str
+    table: Sequence[str]
+    columns: Sequence[str]
+    times: Sequence[int]
+    kept: Sequence[str]
+
+# Tensors go by their numbers.
+class OnnxNode(TypedDict):
+    operator: str
+    inputs: list[int]
+    output: int
+    attributes: dict[str, Any]
+
+class OnnxGraph(TypedDict):
+    inputs: list[int]
+    nodes: list[OnnxNode]
+    outputs: list[int]
+
+class OnnxModel(TypedDict):
+    graph: OnnxGraph
+    # Each one's number, shape and values.
+    constants: list[tuple[int, list[int], Array]]
+
 class FitOutcome:
     @property
     def model(self) -> Model: ...
@@ -128,6 +173,8 @@ class TermCurve:
     def latent(self) -> list[float]: ...
     @property
     def values(self) -> list[float]: ...
+    @property
+    def weights(self) -> list[float]: ...
 
 class SavedModel:
     @property
@@ -216,7 +263,7 @@ class Model:
     def term_curves(self, points: int) -> list[TermCurve]: ...
     def latent(self, x: Table, context: Context) -> Array: ...
     def curve(self, latent: Array) -> list[float]: ...
-    def formula(self, inputs: Sequence[str]) -> str: ...
+    def levels(self, column: int) -> list[str] | None: ...
     def check_coverage(self, coverage: float) -> None: ...
     def intervals(self, x: Table | RawTable, context: Context, coverage: float) -> Prediction: ...
     def attributes(self) -> dict[str, Any]: ...
@@ -256,3 +303,29 @@ def barycentric(x: Table, bounds: list[list[float]] | None, context: Context) ->
 def fit_bezier(data: Data, context: Context, space: Space, plan: BezierPlan) -> FitOutcome: ...
 def fit_pursuit(data: Data, context: Context, plan: PursuitPlan) -> FitOutcome: ...
 def fit_kolmogorov_gabor(data: Data, context: Context, seed: int, bounded: bool) -> FitOutcome: ...
+def contributions(
+    model: Model,
+    x: Table | RawTable,
+    background: Table | RawTable | None,
+    context: Context,
+    repeats: int | None,
+    seed: int,
+) -> Contributions: ...
+def sobol_indices(
+    model: Model,
+    x: Table | RawTable | None,
+    context: Context,
+    bounds: Sequence[Sequence[float] | None],
+    samples: int,
+    seed: int,
+) -> SobolIndices: ...
+def effects(
+    model: Model, x: Table | RawTable, context: Context, columns: Sequence[int], seed: int
+) -> Effects: ...
+def formula(model: Model, inputs: Sequence[str], style: str, digits: int | None) -> str: ...
+def rounding_move(
+    model: Model, x: Table | RawTable | None, context: Context, digits: int
+) -> RoundingMove: ...
+def sql(model: Model, plan: QueryPlan) -> str: ...
+def onnx(model: Model, coverage: float | None, ignored: Sequence[int] | None) -> OnnxModel: ...
+def onnx_gap_texts() -> list[str]: ...

@@ -97,10 +97,3 @@ class KolmogorovGaborRegressor(IntervalEstimator):
 
     def _predict_with_std(self, X: Any) -> Any:
         return self._per_row("_predict_with_std", X, _core.Model.deviations, 2)
-
-    def predict_gradient(self, X: Any) -> Any:
-        """The exact derivative of each row's prediction in each feature, of shape (n, n_features).
-
-        It is 0 for a categorical column or a gap. For a column of times it is per second.
-        """
-        return self._per_row("predict_gradient", X, _core.Model.gradient, self._require_fit().width)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from . import _core
 from ._drivers.job import Job
@@ -56,7 +56,7 @@ class PolynomialPursuitRegressor(IntervalEstimator):
 
     Attributes
     ----------
-    feature_importances_ : each feature's share of the mean absolute slope, per standard deviation.
+    feature_importances_ : each feature's share of how far predictions move when its cells are shuffled.
     n_terms_, n_members_ : the terms in each member, and the number of members.
     n_iter_ : the number of steps that the members took, on the sample and on all rows.
 
@@ -110,11 +110,3 @@ class PolynomialPursuitRegressor(IntervalEstimator):
             "bounded": is_bounded(given["extrapolation"]),
         }
         return _core.fit_pursuit(job.data, job.context, plan)
-
-    def predict_gradient(self, X: Any) -> Any:
-        """The exact derivative of each row's prediction in each feature, of shape (n, n_features).
-
-        It is 0 for a row whose prediction is held by the band, and for a categorical column or a gap.
-        For a column of times it is per second.
-        """
-        return self._per_row("predict_gradient", X, _core.Model.gradient, self._require_fit().width)

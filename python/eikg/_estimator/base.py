@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_args
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from .._sklearn import GroupsForSplitter, NotFittedError, RegressorBase, default
 from .._warnings import ExtrapolationWarning, warn, warn_underflow, warn_unseen
 from .attributes import SharedAttribute
 from .fitted import Fitted
-from .formula import formula
+from .formula import Formula, Rounding, Style, write_formula
 from .portable import PortableModel
 from .scores import r2_of, summarise_r2
 
@@ -131,15 +131,39 @@ class Estimator(RegressorBase):
             )
         return r2_of(self._r2_summaries(*check_pairing(X, y=y, sample_weight=sample_weight)))
 
-    def formula(self) -> str:
-        """The model as Python assignments in the data's own units. The last gives `y`, as `predict` does.
+    def predict_gradient(self, X: Any) -> Any:
+        """The exact derivative of each row's prediction in each feature, of shape (n, n_features).
 
-        It uses only arithmetic, `min`, `max` and `math.asinh`. Inputs go by their column names where those
-        are safe identifiers, and otherwise by `x0`, `x1`, …, with a legend. For a raw table it also looks up
-        levels, tests for gaps and turns times into seconds, so that it runs on a row as the table holds it.
+        Where a band holds a prediction, it is that of the limit. It is 0 for a categorical column or a gap,
+        and per second for a column of times.
+        """
+        return self._per_row("predict_gradient", X, _core.Model.gradient, self._require_fit().width)
+
+    def formula(self, digits: int | None = None, style: Style = "python", *, X: Any = None) -> Formula:
+        """The model as assignments in the data's own units. The last gives `y`, as `predict` does.
+
+        Inputs go by their column names where those are safe identifiers, and otherwise by `x0`, `x1`, …, with
+        a legend. For a raw table it also looks up levels, tests for gaps and turns times into seconds.
+
+        Parameters
+        ----------
+        digits : int or None, default=None
+            Round the numbers to this many significant digits. The formula then says how far that moves the
+            predictions, and has the largest move as its `rounding_error`.
+        style : {"python", "numpy", "latex"}, default="python"
+            "python" runs on one row, and may need `asinh` and `exp` from `math`. "numpy" runs on columns.
+        X : table or None, default=None
+            The rows on which the rounding is tried. By default they are spread over the training ranges.
         """
         fitted = self._require_fit()
-        return formula(fitted.model, fitted.names)
+        check.choice("style", style, get_args(Style))
+        if digits is None:
+            return write_formula(fitted, style)
+        digits, move = check.integer("digits", digits), None
+        if X is not None or fitted.knows_ranges:
+            table, names = (None, fitted.names) if X is None else self._read(fitted, X)
+            move = _core.rounding_move(fitted.model, table, fitted.context(self.n_jobs, names), digits)
+        return write_formula(fitted, style, Rounding(digits, move, X is not None))
 
     def _r2_summaries(self, X: Any, y: Any, sample_weight: Any) -> list[_core.R2Summary]:
         """One summary for each target, or none if no row has any weight."""
@@ -287,6 +311,16 @@ class Estimator(RegressorBase):
             {k: v for k, v in defaults(type(self)).items() if k not in state and not hasattr(type(self), k)}
         )
         vars(self).update(state)
+
+
+def fitted_of(model: Any) -> Fitted:
+    """The fit of one of our estimators, for a function that is given any object."""
+    if not isinstance(model, Estimator):
+        raise TypeError(
+            f"This needs a fitted estimator from eikg, got {type(model).__name__}. Of a pipeline pass the "
+            "last step, with the rows that reach it. Of a GroupedRegressor pass model_for(key)."
+        )
+    return model._require_fit()
 
 
 def in_result_type(values: Array, fitted: Fitted) -> Array:

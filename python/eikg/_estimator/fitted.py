@@ -60,6 +60,15 @@ class Fitted:
         self.attributes: dict[str, Any] = {"is_fitted_": True, "n_features_in_": self.width}
         self._usual_context: _core.Context | None = None
 
+    @property
+    def knows_ranges(self) -> bool:
+        """Whether the model tells how far its columns varied, as a regressor's standardised weights do."""
+        return all(self.parameters.get(name, True) for name in ("scale", "normalize_latent"))
+
+    def labels(self, names: Names = None) -> tuple[str, ...]:
+        """What to call each column, given the names in a later table."""
+        return names or self.names or tuple(f"x{j}" for j in range(self.width))
+
     def context(self, n_jobs: Any, names: Names) -> _core.Context:
         """How to run a prediction. The usual case is made once, which keeps a single row quick."""
         if n_jobs is not None or names is not self.names:

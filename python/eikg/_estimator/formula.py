@@ -1,4 +1,4 @@
-"""A formula's inputs: their names, and the lines that convert raw cells.
+"""What stands around the core's formula: its inputs' names, the lines that convert raw cells, and its notes.
 
 A column's name is the user's text, and must never become code.
 """
@@ -9,9 +9,12 @@ import keyword
 import math
 import unicodedata
 from collections import Counter
+from typing import Literal, NamedTuple
 
 from .. import _core
-from .._reading.containers import Names
+from .fitted import Fitted
+
+Style = Literal["python", "numpy", "latex"]
 
 _RESERVED = {"y", "min", "max", "math", *dir(math), *keyword.kwlist}
 _RESERVED_FOR_RAW = {
@@ -42,21 +45,59 @@ def to_level(v):  # The text of a level, or None for a gap.
     return str(v)
 """
 _CONVERSIONS = {"time": "to_seconds", "levels": "to_level"}
+_COLUMN_CONVERSIONS = {
+    "number": "np.asarray({}, float)",
+    "time": "np.array([to_seconds(v) if v == v else None for v in {}], float)",
+    "levels": "np.array([to_level(v) for v in {}], object)",
+}
 
 
-def _preamble(kinds: list[str], inputs: list[str]) -> str:
-    """The lines that turn the cells of a raw row into what the core's text expects."""
+class Formula(str):
+    """The text of a formula. A notebook shows it as lines, or typesets it if it is LaTeX."""
+
+    #: The most that rounding moved a prediction: 0 without rounding, and None if it was not tried.
+    rounding_error: float | None = 0.0
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_latex_(self) -> str | None:
+        return f"$${self}$$" if self.startswith("\\begin") else None
+
+
+class Rounding(NamedTuple):
+    digits: int
+    move: _core.RoundingMove | None
+    is_on_given_rows: bool
+
+    def notes(self) -> list[str]:
+        start = f"Rounded to {self.digits} digits."
+        if self.move is None:
+            return [f"{start} Pass X to see how far that moves the predictions."]
+        rows = "of X" if self.is_on_given_rows else "that are spread over the training ranges"
+        return [
+            f"{start} That moves predictions by up to {self.move['largest']:.2g}, "
+            f"and by {self.move['median']:.2g} in the median,",
+            f"on {self.move['rows']} rows {rows}.",
+        ]
+
+
+def _preamble(kinds: list[str], inputs: list[str], style: Style) -> str:
+    """The lines that turn raw cells into what the core's text expects."""
+    helpers = [_TO_SECONDS] * ("levels" in kinds or "time" in kinds) + [_TO_LEVEL] * ("levels" in kinds)
+    if style == "numpy":
+        lines = [
+            f"{name} = {_COLUMN_CONVERSIONS[kind].format(name)}\n"
+            for name, kind in zip(inputs, kinds)
+            if kind != "ignored"
+        ]
+        return "\n".join(["import numpy as np\n", *helpers, "".join(lines)])
     lines = [
         f"{name} = {_CONVERSIONS[kind]}({name})\n"
         for name, kind in zip(inputs, kinds)
         if kind in _CONVERSIONS
     ]
-    helpers = [_TO_SECONDS, _TO_LEVEL] if "levels" in kinds else [_TO_SECONDS]
     return "\n".join([*helpers, "".join(lines)]) if lines else ""
-
-
-def _code(model: _core.Model, inputs: list[str]) -> str:
-    return _preamble(model.column_kinds or [], inputs) + model.formula(inputs)
 
 
 def _is_safe(name: str, reserved: set[str]) -> bool:
@@ -65,11 +106,14 @@ def _is_safe(name: str, reserved: set[str]) -> bool:
     return plain and name not in reserved and not name.startswith("__")
 
 
-def formula(model: _core.Model, names: Names) -> str:
-    inputs = [f"x{j}" for j in range(model.width)]
+def _inputs(fitted: Fitted, style: Style) -> tuple[list[str], str]:
+    """An identifier for each column, and the comment that explains them."""
+    names, inputs = fitted.names, [f"x{j}" for j in range(fitted.width)]
     if names is None:
-        return f"# x0, x1, ... are the columns of X, in order.\n{_code(model, inputs)}"
-    uses, reserved = Counter(names), _RESERVED if model.column_kinds is None else _RESERVED_FOR_RAW
+        return inputs, "# x0, x1, ... are the columns of X, in order.\n"
+    uses, reserved = Counter(names), _RESERVED if fitted.kinds is None else _RESERVED_FOR_RAW
+    if style == "numpy":
+        reserved = {*reserved, "np", "float", "object"}
     mixed = [
         name if uses[name] == 1 and _is_safe(name, reserved) else other for name, other in zip(names, inputs)
     ]
@@ -77,4 +121,22 @@ def formula(model: _core.Model, names: Names) -> str:
         inputs = mixed
     legend = "".join(f"#   {ours} = {name!r}\n" for ours, name in zip(inputs, names) if ours != name)
     # Python reads "coding:" in a file's first two lines as its encoding, so no name may stand there.
-    return (f"# Columns that go by other names here:\n#\n{legend}" if legend else "") + _code(model, inputs)
+    return inputs, f"# Columns that go by other names here:\n#\n{legend}" if legend else ""
+
+
+def write_formula(fitted: Fitted, style: Style, rounding: Rounding | None = None) -> Formula:
+    digits, notes = (rounding.digits, rounding.notes()) if rounding else (None, [])
+    if style == "latex":
+        rows = [
+            _core.formula(fitted.model, fitted.labels(), style, digits),
+            *(f"&\\text{{{note}}}" for note in notes),
+        ]
+        formula = Formula("\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}")
+    else:
+        inputs, legend = _inputs(fitted, style)
+        preamble = _preamble(fitted.kinds or ["number"] * fitted.width, inputs, style)
+        comments = "".join(f"# {note}\n" for note in notes)
+        formula = Formula(comments + legend + preamble + _core.formula(fitted.model, inputs, style, digits))
+    if rounding:
+        formula.rounding_error = rounding.move["largest"] if rounding.move else None
+    return formula

@@ -1,4 +1,4 @@
-"""Plots of fitted models. Each takes an optional matplotlib `Axes`, draws on it and returns it."""
+"""Plots of how a model was fitted."""
 
 from __future__ import annotations
 
@@ -6,34 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from ._context import core_context
-from ._estimator.base import Estimator
-from ._evidence import DegreeSearchResult
-from ._reading.containers import Array
-from ._reading.pairing import check_lengths, check_pairing
-from .bezier import DenseLeastSquares, QuadraticPenalty, Samples, fit, to_barycentric
-from .validation import validate_y
-
-try:
-    from matplotlib.axes import Axes
-    from matplotlib.ticker import MaxNLocator
-except ImportError as error:
-    raise ImportError("eikg.plot needs matplotlib. Run `pip install matplotlib`.") from error
-
-__all__ = [
-    "degree_curves",
-    "degree_errors",
-    "degree_scores",
-    "latent_curve",
-    "ranking",
-    "residuals",
-    "term_curves",
-]
+from .._context import core_context
+from .._estimator.base import Estimator
+from .._evidence import DegreeSearchResult
+from .._reading.containers import Array
+from .._reading.pairing import check_lengths, check_pairing
+from ..bezier import DenseLeastSquares, QuadraticPenalty, Samples, fit, to_barycentric
+from ..explain._text import shortened
+from ..validation import validate_y
+from ._axes import PLAIN_TEXT, Axes, MaxNLocator, new_or_given
 
 # The points at which a model's curve, and each term's curve, are drawn.
 _CURVE_POINTS = 400
 _TERM_POINTS = 200
-_MAX_LEGEND_TERMS = 10
+# The legend names this many of the largest terms, each by the columns that have this share of its top weight.
+_NAMED_TERMS = 8
+_NAMED_COLUMNS, _NAMED_SHARE, _NAME_LETTERS = 3, 0.3, 16
 # More points than this are drawn as an image, which keeps SVG and PDF files small.
 _MAX_VECTOR_POINTS = 5000
 # Points fade with the square root of their number, so that their density shows.
@@ -45,14 +33,6 @@ _SCORE_LABELS = {
     "neg_mean_absolute_error": "negative mean absolute error",
     "r2": "R²",
 }
-
-
-def _axes(ax: Axes | None) -> Axes:
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot
-
-    return pyplot.subplots(layout="constrained")[1]
 
 
 def _require(model: Any, attribute: str, what: str) -> Any:
@@ -99,7 +79,7 @@ def degree_scores(model: Any, ax: Axes | None = None) -> Axes:
     steps = [_require(model, "cv_fold_scores_", "a fitted search, such as EIKGPolynomialRegressorCV")]
     steps = getattr(model, "layer_cv_fold_scores_", steps)
     winners = getattr(model, "selected_degrees_", [model.selected_degree_])
-    ax = _axes(ax)
+    ax = new_or_given(ax)
     for index, (step, winner) in enumerate(zip(steps, winners)):
         scores = np.where(np.isfinite(step), step, np.nan)
         degrees, mean, colour = np.arange(1, len(scores) + 1), scores.mean(axis=1), f"C{index}"
@@ -143,7 +123,7 @@ def latent_curve(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
         table["values"] if isinstance(table, dict) else table, core_context(names=names)
     )
     target, grid = _target(y, len(latent)), np.linspace(latent.min(), latent.max(), _CURVE_POINTS)
-    ax = _axes(ax)
+    ax = new_or_given(ax)
     _points(ax, latent, target, "data")
     ax.plot(grid, fitted.model.curve(grid), color="C1", lw=2, label="fitted curve")
     ax.set(xlabel="latent t", ylabel="target")
@@ -166,7 +146,7 @@ def residuals(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
     X, y = check_pairing(X, y=y)
     predicted = model.predict(X)
     target = _target(y, len(predicted))
-    ax = _axes(ax)
+    ax = new_or_given(ax)
     _points(ax, predicted, target - predicted)
     ax.axhline(0, color="C1")
     ax.set(xlabel="prediction", ylabel="target − prediction")
@@ -186,7 +166,7 @@ def ranking(model: Any, ax: Axes | None = None, *, top: int = 15) -> Axes:
     'mean squared error ± s.d. over folds'
     """
     records = _require(model, "ranking_", "a fitted CombinatorialPolynomialNetwork")[:top]
-    ax = _axes(ax)
+    ax = new_or_given(ax)
     for kept, colour, label in ((True, "C1", "kept"), (False, "C0", "not kept")):
         shown = [r for r in records if r["selected"] == kept and np.isfinite(r["cv_mse_mean"])]
         if shown:
@@ -197,7 +177,7 @@ def ranking(model: Any, ax: Axes | None = None, *, top: int = 15) -> Axes:
         + (f" (degree {r['selected_degree']})" if r["selected_degree"] else " (failed)")
         for r in records
     ]
-    ax.set_yticks([r["rank"] for r in records], labels, parse_math=False, usetex=False)
+    ax.set_yticks([r["rank"] for r in records], labels, **PLAIN_TEXT)
     ax.set(xlabel="mean squared error ± s.d. over folds", ylim=(len(records) + 0.6, 0.4))
     ax.legend(loc="upper right")
     return ax
@@ -218,7 +198,7 @@ def degree_errors(search: DegreeSearchResult, ax: Axes | None = None) -> Axes:
     >>> ax.get_xlabel()
     'degree'
     """
-    ax = _axes(ax)
+    ax = new_or_given(ax)
     pooled = []
     for index, candidate in enumerate(search.candidates):
         validation = candidate.validation
@@ -266,7 +246,7 @@ def degree_curves(
         spaces[-1]: ("highest", "C3:"),
         search.best_space: ("selected", "C1-"),
     }
-    ax = _axes(ax)
+    ax = new_or_given(ax)
     counted = samples.weights > 0
     ax.plot(
         samples.points.parameters[counted, 1], samples.values[counted, output], "k.", label="observations"
@@ -283,7 +263,7 @@ def degree_curves(
 def term_curves(model: Any, ax: Axes | None = None, *, member: int = 0) -> Axes:
     """Each term of one member of a pursuit model: its part of that member's prediction, along its latent.
 
-    The linear trend is not drawn.
+    The legend names the main columns of the eight largest terms. The linear trend is not drawn.
 
     >>> import numpy as np
     >>> from eikg import PolynomialPursuitRegressor, plot
@@ -297,14 +277,18 @@ def term_curves(model: Any, ax: Axes | None = None, *, member: int = 0) -> Axes:
     terms = _require(model, "n_terms_", "a fitted PolynomialPursuitRegressor")
     if not 0 <= member < model.n_members_:
         raise ValueError(f"member must be from 0 to {model.n_members_ - 1}, got {member}.")
-    curves = model._require_fit().model.term_curves(_TERM_POINTS)
-    ax = _axes(ax)
-    for index in range(member * terms, (member + 1) * terms):
-        values = curves[index].values
-        ax.plot(
-            curves[index].latent, model.n_members_ * (values - np.mean(values)), label=f"term {index + 1}"
-        )
+    fitted, ax = model._require_fit(), new_or_given(ax, figsize=(8, 4.5))
+    curves = list(enumerate(fitted.model.term_curves(_TERM_POINTS)))[member * terms : (member + 1) * terms]
+    for rank, (index, curve) in enumerate(sorted(curves, key=lambda term: -np.ptp(term[1].values))):
+        weights = np.array(curve.weights)
+        main = [
+            j for j in np.argsort(-weights)[:_NAMED_COLUMNS] if weights[j] >= _NAMED_SHARE * weights.max()
+        ]
+        label = f"term {index + 1}: " + ", ".join(shortened(fitted.labels()[j], _NAME_LETTERS) for j in main)
+        style: dict[str, Any] = {"label": label} if rank < _NAMED_TERMS else {"color": "0.8", "zorder": 1}
+        ax.plot(curve.latent, model.n_members_ * (curve.values - np.mean(curve.values)), **style)
     ax.set(xlabel="latent s", ylabel="contribution, about its mean")
-    if terms <= _MAX_LEGEND_TERMS:
-        ax.legend()
+    if terms:
+        for text in ax.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small").get_texts():
+            text.set(**PLAIN_TEXT)
     return ax

@@ -17,6 +17,11 @@ pub fn exception(error: Error) -> PyErr {
     }
 }
 
+/// The variant of one of the core's enums that has this name.
+pub fn named<T: serde::de::DeserializeOwned>(name: &str) -> PyResult<T> {
+    serde_json::from_value(name.into()).map_err(|error| PyValueError::new_err(error.to_string()))
+}
+
 /// How one call is to run.
 #[derive(FromPyObject, Default)]
 #[pyo3(from_item_all)]

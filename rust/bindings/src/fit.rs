@@ -6,11 +6,10 @@ use eikg_core::{
     Regressor, RegressorSearch, Scoring, SearchSettings, Stack,
 };
 use numpy::{IntoPyArray, PyArray1};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::bezier::Space;
-use crate::call::Context;
+use crate::call::{Context, named};
 use crate::folds::Folds;
 use crate::model::Model;
 use crate::source::{Data, Source};
@@ -53,11 +52,6 @@ pub struct SearchPlan {
     scoring: String,
     folds: Py<Folds>,
     settings: Settings,
-}
-
-/// The variant of one of the core's enums that has this name.
-fn named<T: serde::de::DeserializeOwned>(name: &str) -> PyResult<T> {
-    serde_json::from_value(name.into()).map_err(|error| PyValueError::new_err(error.to_string()))
 }
 
 impl SearchPlan {

@@ -9,6 +9,8 @@ mod arrays;
 mod bezier;
 mod call;
 mod describe;
+mod explain;
+mod export;
 mod fit;
 mod folds;
 mod metrics;
@@ -21,6 +23,10 @@ mod _core {
 
     #[pymodule_export]
     use crate::bezier::{BezierFold, Space, barycentric, cross_validate_bezier};
+    #[pymodule_export]
+    use crate::explain::{contributions, effects, sobol_indices};
+    #[pymodule_export]
+    use crate::export::{formula, onnx, onnx_gap_texts, rounding_move, sql};
     #[pymodule_export]
     use crate::fit::{
         FitOutcome, fit_bezier, fit_cascade, fit_cascade_search, fit_kolmogorov_gabor, fit_pursuit,

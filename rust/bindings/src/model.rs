@@ -39,6 +39,8 @@ pub struct Unexpected {
 pub struct TermCurve {
     latent: Vec<f64>,
     values: Vec<f64>,
+    /// How much each column moves the latent.
+    weights: Vec<f64>,
 }
 
 /// The content of a model file.
@@ -68,16 +70,21 @@ fn per_row(
     // SAFETY: the array owns `len` aligned values, nothing else refers to it, and none is read.
     let out = unsafe { std::slice::from_raw_parts_mut(values.data().cast::<MaybeUninit<f64>>(), len) };
     let notes = context.run(py, || fill(&x, out.into()))?;
-    Ok(Prediction {
-        values: values.unbind(),
-        bounded: notes.bounded,
-        underflowed: notes.underflowed.into_iter().collect(),
-        unexpected: notes
-            .unexpected
-            .into_iter()
-            .map(|(column, cells)| Unexpected { column, gaps: cells.gaps, new_levels: cells.new_levels })
-            .collect(),
-    })
+    Ok(Prediction::new(values, notes))
+}
+
+impl Prediction {
+    pub fn new(values: Bound<'_, PyArray1<f64>>, notes: Notes) -> Self {
+        let unexpected = notes.unexpected.into_iter();
+        Self {
+            values: values.unbind(),
+            bounded: notes.bounded,
+            underflowed: notes.underflowed.into_iter().collect(),
+            unexpected: unexpected
+                .map(|(column, cells)| Unexpected { column, gaps: cells.gaps, new_levels: cells.new_levels })
+                .collect(),
+        }
+    }
 }
 
 impl Model {
@@ -135,12 +142,13 @@ impl Model {
 
     /// For each term, `points` values of its latent over the training range, and its curve there.
     fn term_curves(&self, points: u32) -> PyResult<Vec<TermCurve>> {
-        Ok(self
-            .pursuit()?
-            .term_curves(points)
-            .into_iter()
-            .map(|[latent, values]| TermCurve { latent, values })
-            .collect())
+        let curves = self.pursuit()?.term_curves(points).into_iter().zip(self.pursuit()?.term_weights());
+        Ok(curves.map(|([latent, values], weights)| TermCurve { latent, values, weights }).collect())
+    }
+
+    /// The sorted texts of a column of levels.
+    fn levels(&self, column: usize) -> Option<&[String]> {
+        self.0.encoding()?.texts(column)
     }
 
     fn latent<'py>(&self, x: &Bound<'py, PyAny>, context: Context) -> PyResult<Bound<'py, PyArray1<f64>>> {
@@ -150,10 +158,6 @@ impl Model {
 
     fn curve(&self, latent: Vec<f64>) -> PyResult<Vec<f64>> {
         self.0.curve(&latent).map_err(exception)
-    }
-
-    fn formula(&self, inputs: Vec<String>) -> PyResult<String> {
-        self.0.expression().and_then(|expression| expression.to_python(&inputs)).map_err(exception)
     }
 
     /// Raises what `intervals` would for this coverage.

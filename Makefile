@@ -2,10 +2,12 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 OLDEST_SKLEARN := .venv/oldest-sklearn
+# The tests start a PostgreSQL server: Debian's if it is installed, and otherwise conda-forge's.
+POSTGRES := $(or $(lastword $(wildcard /usr/lib/postgresql/*/bin)),$(CURDIR)/.venv/postgresql/bin)
 export PYO3_PYTHON := $(BIN)/python
 export VIRTUAL_ENV := $(CURDIR)/.venv
 
-.PHONY: setup build example test lint format wheels bench bench-accuracy bench-agreement bench-bezier bench-boosting bench-kernel bench-pursuit bench-raw-speed bench-scale bench-sweep bench-ugly
+.PHONY: setup build example test lint format wheels bench bench-accuracy bench-agreement bench-bezier bench-boosting bench-explain bench-kernel bench-pursuit bench-raw-speed bench-scale bench-sweep bench-ugly
 
 setup: .venv/ready
 
@@ -41,13 +43,16 @@ format: setup
 	$(BIN)/ruff check --quiet --fix-only .
 	$(BIN)/ruff format .
 
-test: lint build $(OLDEST_SKLEARN)
+test: lint build $(OLDEST_SKLEARN) $(POSTGRES)
 	cargo test --locked
-	$(BIN)/pytest -q -n auto
+	PATH="$(POSTGRES):$$PATH" $(BIN)/pytest -q -n auto
 	PYTHONPATH=$(OLDEST_SKLEARN) $(BIN)/pytest -q tests/test_sklearn.py
 
 $(OLDEST_SKLEARN): | setup
 	$(BIN)/python -m pip install --quiet --no-deps --target $@ scikit-learn==1.6.0
+
+$(CURDIR)/.venv/postgresql/bin: | setup
+	micromamba create --quiet -y -p $(@D) -c conda-forge postgresql || echo "PostgreSQL's tests will be skipped."
 
 # Zig links against an old glibc, so that the wheel runs on older systems than this one.
 wheels: setup
@@ -84,6 +89,10 @@ bench-boosting: build
 bench-kernel: build
 	$(BIN)/python -m pip install --quiet --group surrogate-peers
 	$(BENCH) benches/kernel.py $(or $(DATA),$(error Give a folder of CSV tables: make bench-kernel DATA=folder))
+
+bench-explain: build
+	$(BIN)/python -m pip install --quiet --group raw-peers
+	$(BENCH) benches/explain.py
 
 bench-ugly: build
 	$(BENCH) benches/ugly.py $(or $(SEEDS),20)

@@ -49,9 +49,9 @@ def test_docstrings():
     assert sum(result.failed for result in results) == 0
 
 
-@pytest.mark.parametrize("module", ["io", "metrics", "plot"])
+@pytest.mark.parametrize("module", ["explain", "export", "io", "metrics", "plot"])
 def test_every_function_has_an_example_that_runs_alone(module, tmp_path):
-    for name in getattr(eikg, module).__all__:
+    for name in filter(str.islower, getattr(eikg, module).__all__):
         text = getattr(getattr(eikg, module), name).__doc__
         example = doctest.DocTestParser().get_doctest(text, {}, name, None, 0)
         assert any(f"{name}(" in line.source for line in example.examples), name

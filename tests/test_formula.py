@@ -7,6 +7,7 @@ import re
 import eikg
 import numpy as np
 import pytest
+from awkward_table import awkward_table
 from conftest import RAW_ESTIMATORS, WITH_FORMULA
 from numpy.testing import assert_allclose
 from oracle import sample
@@ -87,3 +88,42 @@ def test_thousands_of_columns_with_offsets():
     model = eikg.EIKGPolynomialRegressor().fit(wide + 1e9, target)
     values = evaluate(model.formula(), [f"x{j}" for j in range(5000)], wide[:3] + 1e9)
     assert_allclose(values, model.predict(wide[:3] + 1e9), rtol=1e-11)
+
+
+def test_the_numpy_form_runs_on_columns(make):
+    model, rows = make().fit(X, y), np.r_[X, 6 * X].astype(np.float32)
+    exec(model.formula(style="numpy"), scope := {f"x{j}": column for j, column in enumerate(rows.T)})
+    assert_allclose(scope["y"], model.predict(rows), rtol=1e-9, atol=1e-10)
+
+
+@pytest.mark.filterwarnings("ignore::eikg.UnseenValueWarning")
+def test_the_numpy_form_runs_on_the_columns_of_a_raw_table():
+    model, rows = eikg.PolynomialPursuitRegressor().fit(*awkward_table(300)), awkward_table(40, 1, True)[0]
+    scope = {name if name.isidentifier() else f"x{j}": rows[name] for j, name in enumerate(rows)}
+    exec(model.formula(style="numpy"), scope)
+    assert_allclose(scope["y"], model.predict(rows), rtol=1e-9)
+
+
+@pytest.mark.parametrize("digits", [2, 4])
+def test_a_rounded_formula_says_how_far_it_moves_predictions(make, digits):
+    rows = X * [1, 100, 1, 1e-3, 1] + [0, 0, 2020, 0, 1e9]
+    model = make().fit(rows, y)
+    text, guess = model.formula(digits, X=rows), model.formula(digits).rounding_error
+    moves = abs(
+        evaluate(text, [f"x{j}" for j in range(5)], rows, make in RAW_ESTIMATORS) - model.predict(rows)
+    )
+    assert text.rounding_error == pytest.approx(moves.max(), rel=1e-3)
+    assert f"up to {moves.max():.2g}," in text and len(text) < len(model.formula())
+    assert moves.max() / 10 < guess < 30 * moves.max() < 10.0 ** (5 - digits)
+
+
+def test_latex_keeps_names_as_text_and_formulas_show_as_lines(make):
+    names = ["a_b", "50% $", r"\input{x}", "x^2 & #", "<b>"]
+    model = make().fit(np.rec.fromarrays(X.T, names=names), y)
+    latex = model.formula(3, "latex")
+    bare = re.sub(r"\\[{}%$#&_]", "", latex)
+    assert r"\mathrm{a\_b}" in latex and r"\input" not in latex and "<b" not in latex
+    assert bare.count("{") == bare.count("}") and not set("%$#") & set(bare)
+    assert {line.count("&") for line in bare.splitlines()[1:-1]} == {1}
+    assert latex._repr_latex_() == f"$${latex}$$" and model.formula()._repr_latex_() is None
+    assert repr(model.formula()) == model.formula()

@@ -3,6 +3,8 @@
 import eikg
 import numpy as np
 import pytest
+from awkward_table import NAMES, SHOPS, awkward_table
+from conftest import RAW_ESTIMATORS
 from numpy.testing import assert_allclose
 from oracle import sample
 from test_formula import evaluate
@@ -16,6 +18,12 @@ def ax():
     axes = Figure().subplots()
     yield axes
     axes.figure.draw_without_rendering()
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pytest.importorskip("matplotlib.pyplot").close("all")
 
 
 def line(ax, label):
@@ -69,6 +77,31 @@ def test_bezier_search_figure(ax):
 
 def test_term_curves(ax):
     model = eikg.PolynomialPursuitRegressor(1, n_members=1).fit(X, y)
-    values = line(eikg.plot.term_curves(model, ax), "term 1")[1]
+    values = eikg.plot.term_curves(model, ax).lines[0].get_ydata()
     trend = evaluate(model.formula() + "\ny = trend", [f"x{j}" for j in range(X.shape[1])], X, raw=True)
     assert_allclose(np.ptp(values), np.ptp(model.predict(X) - trend), rtol=1e-3)
+
+
+@pytest.mark.parametrize("cls", RAW_ESTIMATORS)
+def test_explanations_show_the_numbers_under_the_caller_s_names(cls):
+    rows, target = awkward_table(500)
+    rows = rows.rename(columns={"t1": r"$\frac{$"})
+    model = cls().fit(rows, target)
+    result = eikg.explain.contributions(model, rows[:5])
+    bars, steps = eikg.plot.importances(model), eikg.plot.contributions(result, 2)
+    assert [bar.get_width() for bar in bars.patches] == sorted(model.feature_importances_, reverse=True)
+    assert sum(bar.get_width() for bar in steps.patches) == pytest.approx(result.values[2].sum())
+    shops, panels = eikg.plot.effects(model, rows, NAMES[0]), eikg.plot.effects(model, rows, list(rows))
+    assert {label.get_text() for label in shops.get_yticklabels()} == {*SHOPS, "(gap)"}
+    assert [panel.get_title() for panel in panels] == list(rows)
+    for ax in (bars, steps, shops, panels[0], eikg.plot.importances(model, rows)):
+        ax.figure.canvas.draw()
+
+
+def test_terms_are_named_by_their_main_columns():
+    rows = np.random.default_rng(0).uniform(-1, 1, (500, 4))
+    table = np.rec.fromarrays(rows.T, names=["a", r"$\frac{$", "c", "d"])
+    model = eikg.PolynomialPursuitRegressor(1, n_members=1).fit(table, np.cos(2 * rows[:, 1] + rows[:, 3]))
+    ax = eikg.plot.term_curves(model)
+    ax.figure.canvas.draw()
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == [r"term 1: $\frac{$, d"]

@@ -271,3 +271,17 @@ def test_ridge_on_an_unnormalised_latent_far_from_zero(degree, offset):
 def test_score_leaves_out_a_row_of_weight_zero(make):
     model, wild = make().fit(X, y), np.r_[X, np.full((1, 4), 1e300)]
     assert model.score(wild, np.r_[y, 0], np.r_[np.ones(240), 0]) == pytest.approx(model.score(X, y))
+
+
+@pytest.mark.parametrize("fault", ["none", "a constant column", "a repeated column", "an exact fit"])
+def test_a_table_that_is_wide_enough_for_openblas(fault):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1700, 590)) + 100
+    if fault.endswith("column"):
+        X[:, 200] = 3 if "constant" in fault else X[:, 7]
+    y = X @ rng.normal(size=590) + (fault != "an exact fit") * rng.normal(size=1700)
+    centred = X - X.mean(axis=0)
+    expected = y.mean() + centred @ np.linalg.lstsq(centred, y - y.mean(), rcond=1e-10)[0]
+    one, both = (Regressor(1, n_jobs=count).fit(X, y) for count in (1, 2))
+    assert_allclose(both.predict(X), expected, rtol=0, atol=1e-9 * y.std())
+    assert (one.predict(X) == both.predict(X)).all() and both.rank_ == 590 - fault.endswith("column")

@@ -7,6 +7,7 @@ use pulp::Simd;
 use super::factor::Factor;
 use super::products::CrossProducts;
 use super::scalars::{EPS, dot};
+use super::wide::{factorise, invert, is_wide};
 use crate::engine::runtime;
 use crate::engine::simd::{group, in_groups, vectorised};
 
@@ -65,7 +66,8 @@ impl CrossProducts {
     /// The triangle `R` with `RᵀR` equal to this matrix, or `None` if one of the first `independent`
     /// columns depends on those before it. Columns of zeros are allowed anywhere.
     pub fn cholesky(mut self, independent: usize) -> Option<Factor> {
-        vectorised!(|simd| self.factorise(simd, independent))
+        let is_done = is_wide(self.width) && factorise(&mut self.values, self.width, PIVOT_ROUNDING);
+        (is_done || vectorised!(|simd| self.factorise(simd, independent)))
             .then(|| Factor::triangle(self.width, self.values))
     }
 
@@ -122,6 +124,10 @@ impl Factor {
                 rows[i] = row.map(|value| value * pivot);
                 (i..size).for_each(|j| inverse[i * size + j] = rows[i][j]);
             }
+            return inverse;
+        }
+        if is_wide(size) && (0..size).all(|i| pivot(i) != 0.0) {
+            invert(&mut inverse, size, |i| &self.row(i)[i..size]);
             return inverse;
         }
         // The end of the rows that have yet to be taken from the current one.

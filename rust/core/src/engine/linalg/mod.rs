@@ -12,6 +12,7 @@ mod scalars;
 mod symmetric;
 #[cfg(test)]
 mod tests;
+mod wide;
 
 pub use blas::{Division, add_product, add_square, as_column, divide, factorise_lower, invert_factorised};
 pub use factor::Factor;
@@ -19,3 +20,4 @@ pub use lapack::{Svd, load_lapack, set_lapack_folder, singular_values};
 pub use products::CrossProducts;
 pub(crate) use scalars::{EPS, dot, interpolate, unit_scale};
 pub use symmetric::{STRIP_PADDING, Symmetric, Triangle};
+pub use wide::is_wide;

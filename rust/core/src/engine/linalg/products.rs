@@ -3,6 +3,7 @@
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
+use super::wide::{add_products, is_wide};
 use crate::engine::rows::Block;
 use crate::engine::runtime;
 use crate::engine::simd::{in_tiles, prefetch, vectorised};
@@ -111,7 +112,9 @@ impl Clone for CrossProducts {
 
 impl CrossProducts {
     pub fn zeros(width: usize) -> Self {
-        Self { width, values: vec![0.0; width * width] }
+        let zeros = Self { width, values: vec![0.0; width * width] };
+        // A fresh page that is read before it is written is mapped twice, which stops all threads each time.
+        if is_wide(width) { zeros.with_rows(|_, row| std::hint::black_box(row).fill(0.0)) } else { zeros }
     }
 
     /// The entries of row `i` from the diagonal on.
@@ -147,6 +150,9 @@ impl CrossProducts {
     /// Adds the rows of `block`, of which any further columns are ignored.
     /// During each tile of products, as much memory as a column holds is asked for from `ahead()`.
     pub fn absorb(&mut self, block: &Block, ahead: impl Fn() -> Option<*const u8>) {
+        if is_wide(self.width) {
+            return add_products(&mut self.values, self.width, block);
+        }
         vectorised!(|simd| self.absorb_with::<_, f64>(simd, block, &ahead));
     }
 

@@ -9,9 +9,17 @@ use crate::engine::runtime;
 use crate::errors::Result;
 
 /// The columns in a strip: enough for OpenBLAS's full speed, and few enough to cancel between.
-const STRIP_COLUMNS: usize = 192;
+pub const STRIP_COLUMNS: usize = 192;
 /// A strip's memory has a multiple of this many rows and columns, so that kernels can write whole vectors.
 pub const STRIP_PADDING: usize = 16;
+
+/// Adds `factor * rows * rowsᵀ` to some columns of a symmetric matrix, from their diagonal down.
+pub fn add_to_strip(strip: ArrayViewMut2<f64>, factor: f64, rows: ArrayView2<f64>) -> Result<()> {
+    let columns = strip.ncols();
+    let ((square, below), (own, later)) = (strip.split_at(Axis(0), columns), rows.split_at(Axis(0), columns));
+    add_square(square, factor, own)?;
+    add_product(below, factor, later, own.t())
+}
 
 /// Some columns, from the diagonal down.
 #[derive(Clone, Serialize, Deserialize)]
@@ -42,11 +50,7 @@ impl Strip {
 
     /// Adds `factor * rows * rowsᵀ`, where `rows` has one row for each of the strip's.
     pub fn add_square(&mut self, factor: f64, rows: ArrayView2<f64>) -> Result<()> {
-        let columns = self.columns;
-        let ((square, below), (own, later)) =
-            (self.view_mut().split_at(Axis(0), columns), rows.split_at(Axis(0), columns));
-        add_square(square, factor, own)?;
-        add_product(below, factor, later, own.t())
+        add_to_strip(self.view_mut(), factor, rows)
     }
 
     fn factorise(&mut self) -> Result<bool> {
@@ -97,6 +101,22 @@ impl Symmetric {
         }
     }
 
+    /// From each column's entries, from its diagonal down.
+    pub fn from_columns<'a>(size: usize, column: impl Fn(usize) -> &'a [f64] + Sync) -> Self {
+        let mut matrix = Self::zeros(size);
+        runtime::map_mut(&mut matrix.strips, 8 * size * STRIP_COLUMNS, |strip| {
+            let (start, stride) = (strip.start, strip.stride());
+            (0..strip.columns)
+                .for_each(|j| strip.values[j * stride..][j..strip.rows].copy_from_slice(column(start + j)));
+        });
+        matrix
+    }
+
+    /// Its lower half, as a triangle.
+    pub fn into_triangle(self) -> Triangle {
+        Triangle { strips: self.strips }
+    }
+
     /// The Cholesky factor, unless the matrix is not positive definite to working precision.
     pub fn cholesky(mut self) -> Result<Option<Triangle>> {
         let mut succeeded = self.strips.first_mut().map_or(Ok(true), Strip::factorise)?;
@@ -114,7 +134,7 @@ impl Symmetric {
             let results = runtime::map_mut(later, last.values.len() * STRIP_COLUMNS, update);
             succeeded = results.into_iter().collect::<Result<Vec<_>>>()?[0];
         }
-        Ok(succeeded.then_some(Triangle { strips: self.strips }))
+        Ok(succeeded.then(|| self.into_triangle()))
     }
 }
 
@@ -126,6 +146,12 @@ pub struct Triangle {
 impl Triangle {
     pub fn size(&self) -> usize {
         self.strips.first().map_or(0, |strip| strip.rows)
+    }
+
+    /// One column, from its diagonal down.
+    pub fn column(&self, index: usize) -> &[f64] {
+        let (strip, j) = (&self.strips[index / STRIP_COLUMNS], index % STRIP_COLUMNS);
+        &strip.values[j * strip.stride()..][j..strip.rows]
     }
 
     /// Multiplies `matrix` by `L⁻¹`. One with fewer rows stands for the last ones, below zeros, and must

@@ -53,8 +53,9 @@ impl LeastSquares {
         let (inverse, squares) = (self.factor.inverse(size), self.factor.column_squares());
         // Frobenius norms bound the smallest singular value from below, and the largest from above.
         let (mut inverse_square, mut square, mut noise_square) = (0.0, 0.0, 0.0);
+        let inverse_squares = Factor::triangle(size, inverse).column_squares();
         let is_clear = |&j: &usize| {
-            inverse_square += (0..=j).map(|i| inverse[i * size + j].powi(2)).sum::<f64>();
+            inverse_square += inverse_squares[j];
             square += squares[j];
             noise_square += self.noise[j].powi(2);
             let cutoff_square = noise_square.max(square * self.relative_cutoff(j + 1).powi(2));

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::gather::{Route, summarise};
 use super::merge::Summary;
+use crate::engine::linalg::is_wide;
 use crate::engine::pass::{Driver, Pass};
 use crate::engine::rows::{BLOCK_ROWS, Chunk, Folds, RowSets, Rows};
 use crate::engine::runtime;
@@ -48,6 +49,10 @@ impl Pass for ColumnPass {
     fn least_rows(&self) -> usize {
         // Every set pays that cost, but longer chunks than this would be too few to share out.
         LEAST_ROWS_PER_COLUMN * self.width * (self.sets / self.readers).min(MOST_SETS_COUNTED)
+    }
+
+    fn shares_chunks(&self) -> bool {
+        is_wide(self.width)
     }
 
     fn run(&self, jobs: Range<usize>, chunk: &Chunk) -> Result<Vec<Option<Summary>>> {

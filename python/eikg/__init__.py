@@ -1,4 +1,4 @@
-"""Small, readable and very fast polynomial regression for tabular data."""
+"""Accurate, explainable and very fast polynomial regression for tabular data."""
 
 import importlib
 import os
@@ -8,6 +8,7 @@ from typing import Any
 from . import _core, _sklearn  # noqa: F401
 from ._core import __version__
 from ._warnings import ExtrapolationWarning, UnseenValueWarning
+from .grouped import GroupedRegressor
 from .kolmogorov_gabor import KolmogorovGaborRegressor
 from .networks import (
     CombinatorialPolynomialNetwork,
@@ -39,6 +40,7 @@ __all__ = [
     "EIKGPolynomialRegressor",
     "EIKGPolynomialRegressorCV",
     "ExtrapolationWarning",
+    "GroupedRegressor",
     "KolmogorovGaborRegressor",
     "PolynomialNetwork",
     "PolynomialNetworkCV",

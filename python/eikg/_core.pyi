@@ -18,6 +18,8 @@ class RawTable(TypedDict):
     # For each column: "number", "time", "text" or "category".
     kinds: tuple[str, ...]
     levels: tuple[list[str] | None, ...]
+    # NumPy's letter for the type that each column's levels had. The core does not read it.
+    level_types: tuple[str, ...]
 
 class Context(TypedDict):
     threads: int | None
@@ -34,7 +36,16 @@ class RemoteRows(TypedDict):
     targets: int
     run_pass: Callable[[bytes, float, float], bytes]
 
-Data: TypeAlias = Arrays | RemoteRows
+class GroupedRows(TypedDict):
+    arrays: Arrays
+    # Each key column's position, and the type of its values.
+    keys: list[tuple[int, str]]
+    partition: Partition
+    pooled: bool
+
+Data: TypeAlias = Arrays | RemoteRows | GroupedRows
+# For groups, the folds for each number of rows, or why there are none.
+FoldPlan: TypeAlias = Folds | dict[int, Folds | str]
 
 class Settings(TypedDict):
     ridge: float
@@ -48,7 +59,7 @@ class Settings(TypedDict):
 class SearchPlan(TypedDict):
     max_degree: int
     scoring: str
-    folds: Folds
+    folds: FoldPlan
     settings: Settings
 
 class CombinationPlan(TypedDict):
@@ -241,6 +252,10 @@ class Folds:
     @staticmethod
     def training_weights(splits: Sequence[tuple[Array, Array]], weights: Array) -> list[float]: ...
 
+class Partition:
+    def __init__(self, x: Table | RawTable, keys: Sequence[int]) -> None: ...
+    def sizes(self) -> list[int]: ...
+
 class SplitCollector:
     def __init__(self, rows: int) -> None: ...
     def push(self, train: Array, test: Array) -> None: ...
@@ -264,6 +279,8 @@ class Model:
     def latent(self, x: Table, context: Context) -> Array: ...
     def curve(self, latent: Array) -> list[float]: ...
     def levels(self, column: int) -> list[str] | None: ...
+    def model_for(self, key: Sequence[str | None]) -> Model: ...
+    def grouping(self) -> tuple[list[tuple[int, str]], str]: ...
     def check_coverage(self, coverage: float) -> None: ...
     def intervals(self, x: Table | RawTable, context: Context, coverage: float) -> Prediction: ...
     def attributes(self) -> dict[str, Any]: ...
@@ -329,3 +346,4 @@ def rounding_move(
 def sql(model: Model, plan: QueryPlan) -> str: ...
 def onnx(model: Model, coverage: float | None, ignored: Sequence[int] | None) -> OnnxModel: ...
 def onnx_gap_texts() -> list[str]: ...
+def factorise(values: Array) -> tuple[Array, Array]: ...

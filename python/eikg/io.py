@@ -7,33 +7,23 @@ import os
 from pathlib import Path
 from typing import IO, Any, cast
 
-from . import networks, regressors
+from ._classes import SINGLE_ESTIMATORS
 from ._estimator.base import Estimator
 from ._estimator.fitted import Fitted
 from ._evidence import CVResult, DegreeSearchResult
 from ._files import replace_text, write_json
-from .bezier import BezierModel, BezierRegressor, Ensemble
+from .bezier import BezierModel, Ensemble
 from .bezier._archive import read_archive
 from .bezier._models import members_of
-from .kolmogorov_gabor import KolmogorovGaborRegressor
-from .pursuit import PolynomialPursuitRegressor
+from .grouped import GroupedRegressor
 
 __all__ = ["load_model", "save_model"]
 
 _ZIP_SIGNATURE = b"PK"
 _BYTE_ORDER_MARK = "\ufeff"
 _ESTIMATORS: dict[str, type[Estimator]] = {
-    cls._saved_name: cls
-    for cls in (
-        regressors.EIKGPolynomialRegressor,
-        regressors.EIKGPolynomialRegressorCV,
-        networks.DeepPolyNetwork,
-        networks.DeepPolyNetworkCV,
-        networks.CombinatorialPolynomialNetwork,
-        BezierRegressor,
-        PolynomialPursuitRegressor,
-        KolmogorovGaborRegressor,
-    )
+    **SINGLE_ESTIMATORS,
+    GroupedRegressor._saved_name: GroupedRegressor,
 }
 
 

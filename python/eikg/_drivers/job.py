@@ -25,5 +25,5 @@ class Job:
     def context(self) -> _core.Context:
         return {"threads": self.threads, "names": self.names, "progress": self.progress}
 
-    def folds(self) -> _core.Folds:
+    def folds(self) -> _core.FoldPlan:
         raise NotImplementedError

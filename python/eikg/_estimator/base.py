@@ -80,20 +80,26 @@ class Estimator(RegressorBase):
         """The fitted attribute `wanted`, with any others that come at no further cost."""
         return fitted.model.attributes()
 
-    def _fit(self: Self, make_job: Any, *arguments: Any) -> Self:
-        self._fitted = None
+    def _given(self) -> dict[str, Any]:
+        """The parameters as a fit keeps them."""
         given = vars(self).copy()
         # Defaults skip their checks, whose calls would show in the time of a small fit.
         if (dtype := given.get("dtype", np.float64)) is not np.float64:
             check.result_type(dtype)
-        verbose = given.get("verbose", False) is not False and check.verbosity(given["verbose"])
         if "random_state" in given and check.is_generator(given["random_state"]):
             # The fit keeps the seed that it drew, which repeats it and which a file can hold.
             given["random_state"] = check.seed("random_state", given["random_state"])
+        if self._raw_tables:
+            given["categorical_features"] = check_declared(given["categorical_features"])
+        return given
+
+    def _fit(self: Self, make_job: Any, *arguments: Any) -> Self:
+        self._fitted = None
+        given = self._given()
+        verbose = given.get("verbose", False) is not False and check.verbosity(given["verbose"])
         read_x: FeatureReader = read_features
         if self._raw_tables:
-            given["categorical_features"] = declared = check_declared(given["categorical_features"])
-            read_x = partial(read_raw, plan=DeclaredColumns(declared))
+            read_x = partial(read_raw, plan=DeclaredColumns(given["categorical_features"]))
         progress = ProgressBar(type(self).__name__) if verbose else None
         try:
             job = make_job(given, progress, self._several_targets, read_x, *arguments)
@@ -225,6 +231,13 @@ class Estimator(RegressorBase):
             return self._lazily(method, X, (count, *fitted.target_axis), *arguments)
         return in_result_type(self._predict(fitted, X, call).reshape(-1, count, *fitted.target_axis), fitted)
 
+    def _intervals(self, X: Any, coverage: float = 0.9) -> Any:
+        fitted = self._require_fit()
+        coverage = check.non_negative("coverage", coverage)
+        fitted.model.check_coverage(coverage)
+        call = partial(_core.Model.intervals, coverage=coverage)
+        return self._per_row("predict_interval", X, call, 2, coverage)
+
     def _predict(self, fitted: Fitted, X: Any, call: Any = _core.Model.predict) -> Array:
         table, names = self._read(fitted, X)
         return self._run(fitted, table, names, call)
@@ -287,9 +300,7 @@ class Estimator(RegressorBase):
         """A fitted estimator, with those of the fit's parameters that this class takes."""
         parameters = {name: fitted.parameters.get(name, default) for name, default in defaults(cls).items()}
         fitted.parameters = parameters.copy()
-        if isinstance(cv := parameters.get("cv"), SavedSplitter):
-            parameters["cv"] = cv.n_splits
-        estimator = cls(**parameters)
+        estimator = cls(**usable_parameters(parameters))
         estimator._fitted = fitted
         return estimator
 
@@ -313,12 +324,19 @@ class Estimator(RegressorBase):
         vars(self).update(state)
 
 
+def usable_parameters(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """A file's parameters, with the number of folds in place of a splitter."""
+    return {
+        name: value.n_splits if isinstance(value, SavedSplitter) else value for name, value in saved.items()
+    }
+
+
 def fitted_of(model: Any) -> Fitted:
     """The fit of one of our estimators, for a function that is given any object."""
     if not isinstance(model, Estimator):
         raise TypeError(
             f"This needs a fitted estimator from eikg, got {type(model).__name__}. Of a pipeline pass the "
-            "last step, with the rows that reach it. Of a GroupedRegressor pass model_for(key)."
+            "last step, with the rows that reach it."
         )
     return model._require_fit()
 
@@ -358,11 +376,7 @@ class IntervalEstimator(PassEstimator):
         They come from held-out errors, and their width follows each row's noise. They assume that new rows
         are like the training rows.
         """
-        fitted = self._require_fit()
-        coverage = check.non_negative("coverage", coverage)
-        fitted.model.check_coverage(coverage)
-        call = partial(_core.Model.intervals, coverage=coverage)
-        return self._per_row("predict_interval", X, call, 2, coverage)
+        return self._intervals(X, coverage)
 
 
 class SearchEstimator(GroupsForSplitter, IntervalEstimator):

@@ -78,14 +78,21 @@ class Fitted:
         return self._usual_context
 
     def to_json(self, cls: type[Any]) -> str:
-        parameters = {name: self._plain(name) for name in defaults(cls) if name in self.parameters}
-        return self.model.to_json(cls._saved_name, json.dumps(parameters), self.names)
+        return self.model.to_json(
+            cls._saved_name, json.dumps(self._all_plain(cls, self.parameters)), self.names
+        )
 
-    def _plain(self, name: str) -> Any:
+    def _all_plain(self, cls: type[Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: self._plain(name, parameters[name]) for name in defaults(cls) if name in parameters}
+
+    def _plain(self, name: str, value: Any) -> Any:
         """A parameter as JSON holds it."""
-        value = self.parameters[name]
         if name == "dtype":
             return self.dtype.__name__
+        if name == "estimator":
+            return {"class": value._saved_name, "parameters": self._all_plain(type(value), vars(value))}
+        if name == "by" and check.is_sequence(value):
+            return [self._plain("key", key) for key in value]
         if name == "cv" and value is not None and not check.is_integer(value):
             return {"splitter": describe_splitter(value), "n_splits": self.model.fold_count}
         if check.is_integer(value):
@@ -102,9 +109,14 @@ class Fitted:
     def from_json(cls, text: str) -> tuple[str, Fitted]:
         """The name of the estimator's class, and its fit."""
         saved = _core.Model.from_json(text)
-        parameters = {name: _restore(name, value) for name, value in json.loads(saved.parameters).items()}
+        parameters = restore_all(json.loads(saved.parameters))
         names = None if saved.feature_names is None else tuple(saved.feature_names)
         return saved.estimator, cls(saved.model, parameters, names)
+
+
+def restore_all(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters that a file holds."""
+    return {name: _restore(name, value) for name, value in parameters.items()}
 
 
 def _restore(name: str, value: Any) -> Any:

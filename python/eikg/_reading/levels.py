@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Real
@@ -57,3 +59,16 @@ def level_text(cell: Any) -> str | None:
     if role == "other":
         return str(cell)
     return _number_text(seconds_of(cell) if role == "time" else cell)
+
+
+def level_values(texts: Sequence[str | None], level_type: str) -> list[Any]:
+    """The reverse of `level_text`, given NumPy's letter for the type that the values had."""
+    readers: dict[str, Callable[[str], Any]] = {
+        **dict.fromkeys("iu", int),
+        "f": float,
+        "b": "True".__eq__,
+        "M": lambda text: datetime(1970, 1, 1) + timedelta(seconds=float(text)),
+        "m": lambda text: timedelta(seconds=float(text)),
+    }
+    read = readers.get(level_type, str)
+    return [None if text is None else read(text) for text in texts]

@@ -77,6 +77,7 @@ def _assemble(columns: Sequence[Cells | None], wanted: Sequence[Wanted], rows: i
         "values": tuple(values),
         "kinds": tuple(column.kind if column else "number" for column in found),
         "levels": tuple(column.levels if column else None for column in found),
+        "level_types": tuple(column.level_type if column else "" for column in found),
     }
 
 

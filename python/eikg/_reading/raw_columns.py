@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from .. import _core
 from .cells import numeric, refuse_cell
 from .coded import Cells, Coded, decoded, from_strings, from_texts
 from .containers import Array, Wanted
@@ -23,6 +24,8 @@ class RawColumn(NamedTuple):
     values: Array
     kind: str
     levels: list[str] | None = None
+    #: NumPy's letter for the type that the levels had.
+    level_type: str = "O"
 
 
 def all_gaps(rows: int, want: Wanted) -> RawColumn:
@@ -80,8 +83,13 @@ def _factorised(values: Array, column: str) -> Coded:
         values = _without_mask(values)
         coded = from_strings(values) if values.dtype.kind == "O" else None
         return coded or from_texts(_texts(values, column), declared=False)
-    # Integers keep their type, since a float would merge long identifiers.
-    distinct, codes = np.unique(np.asarray(values), return_inverse=True)
+    cells = np.asarray(values)
+    if cells.dtype.kind in "US" or cells.itemsize > 8:
+        distinct, codes = np.unique(cells, return_inverse=True)
+    else:
+        # Equal bits are equal values. Integers never become floats, which would merge long identifiers.
+        codes, firsts = _core.factorise(np.require(cells.view(f"i{cells.itemsize}"), np.int64, ["C", "A"]))
+        distinct = cells[firsts]
     if np.ma.is_masked(values):
         codes[np.ma.getmaskarray(values)] = -1
     return Coded(codes, distinct, False)
@@ -91,10 +99,12 @@ def _as_levels(cells: Cells, kind: str, column: str) -> RawColumn:
     codes, values, _ = cells if isinstance(cells, Coded) else _factorised(cells, column)
     if isinstance(values, list):
         return RawColumn(codes, kind, values)
+    if values.dtype.kind in "iu" and not np.ma.is_masked(values):
+        return RawColumn(codes, kind, list(map(str, values.tolist())), values.dtype.kind)
     texts = list(map(level_text, values))
     if None in texts:
         codes = np.where(np.array([text is None for text in texts])[codes], -1, codes.astype(np.int64))
-    return RawColumn(codes, kind, [text or "" for text in texts])
+    return RawColumn(codes, kind, [text or "" for text in texts], values.dtype.kind)
 
 
 def _from_objects(cells: Array, want: Wanted, column: str) -> RawColumn:

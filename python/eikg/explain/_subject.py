@@ -20,6 +20,8 @@ _MICROSECONDS = 1e6
 class Subject:
     def __init__(self, model: Any, X: Any, random_state: Seed) -> None:
         self.estimator, self.fitted, self._given = model, fitted_of(model), X
+        if self.fitted.model.kind == "grouped":
+            raise TypeError("Each group has its own model. Explain model_for(key), on that group's rows.")
         self.seed = check.core_seed(check.seed("random_state", random_state))
         self.kinds = self.fitted.kinds or ["number"] * self.fitted.width
         self._read = None if X is None else self.read(X)

@@ -1,6 +1,6 @@
 //! A model's fitted attributes, under the names that the estimators give them.
 
-use eikg_core::{Candidate, Predict, Regressor, RegressorSearch, Scores};
+use eikg_core::{Candidate, Grouped, Predict, Regressor, RegressorSearch, Scores};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -28,6 +28,7 @@ pub fn kind(model: &eikg_core::Model) -> &'static str {
         eikg_core::Model::Pursuit(_) => "pursuit",
         eikg_core::Model::KolmogorovGabor(_) => "kolmogorov_gabor",
         eikg_core::Model::Bezier(_) => "bezier",
+        eikg_core::Model::Grouped(_) => "grouped",
     }
 }
 
@@ -114,6 +115,12 @@ pub fn attributes<'py>(py: Python<'py>, model: &eikg_core::Model) -> PyResult<Bo
         eikg_core::Model::KolmogorovGabor(model) => dict!(py,
             n_centres_: model.centre_count(),
             feature_importances_: PyArray1::from_vec(py, model.importances()),
+        ),
+        eikg_core::Model::Grouped(Grouped { groups, .. }) => dict!(py,
+            keys: Vec::from_iter(groups.iter().map(|group| &group.key)),
+            sizes: PyArray1::from_iter(py, groups.iter().map(|group| group.size as i64)),
+            scores: PyArray1::from_iter(py, groups.iter().map(|group| group.score)),
+            failures: Vec::from_iter(groups.iter().map(|group| group.model.as_ref().err())),
         ),
         eikg_core::Model::Stack(model) => {
             let inner = |search: &RegressorSearch| Model(eikg_core::Model::RegressorSearch(search.clone()));

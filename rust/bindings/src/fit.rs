@@ -2,17 +2,17 @@
 
 use eikg_core::bezier::{Bezier, BezierSettings};
 use eikg_core::{
-    Cascade, CascadeSearch, Combinations, KolmogorovGabor, KolmogorovGaborSettings, Pursuit, PursuitSettings,
-    Regressor, RegressorSearch, Scoring, SearchSettings, Stack,
+    Cascade, CascadeSearch, Combinations, Driver, KolmogorovGabor, KolmogorovGaborSettings, Pursuit,
+    PursuitSettings, Regressor, RegressorSearch, Rows, Scoring, SearchSettings, Stack,
 };
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use crate::bezier::Space;
 use crate::call::{Context, named};
-use crate::folds::Folds;
+use crate::folds::FoldPlan;
 use crate::model::Model;
-use crate::source::{Data, Source};
+use crate::source::{Data, Outcome, Source};
 
 /// What a fit gives back.
 #[pyclass(frozen, get_all, module = "eikg._core")]
@@ -49,18 +49,23 @@ impl From<&Settings> for eikg_core::Settings {
 #[pyo3(from_item_all)]
 pub struct SearchPlan {
     max_degree: usize,
-    scoring: String,
-    folds: Py<Folds>,
+    #[pyo3(from_py_with = scoring)]
+    scoring: Scoring,
+    folds: FoldPlan,
     settings: Settings,
 }
 
+fn scoring(name: &Bound<'_, PyAny>) -> PyResult<Scoring> {
+    named(name.extract()?)
+}
+
 impl SearchPlan {
-    fn search(&self) -> PyResult<SearchSettings<'_>> {
-        let scoring: Scoring = named(&self.scoring)?;
+    fn search(&self, rows: &Source) -> eikg_core::Result<SearchSettings<'_>> {
+        let folds = self.folds.of(rows.in_memory().map_or(0, Rows::count))?;
         Ok(SearchSettings {
             max_degree: self.max_degree,
-            scoring,
-            folds: &self.folds.get().0,
+            scoring: self.scoring,
+            folds,
             settings: (&self.settings).into(),
         })
     }
@@ -70,9 +75,9 @@ fn fit<'py>(
     py: Python<'py>,
     data: Data<'py>,
     context: Context,
-    work: impl FnOnce(&Source) -> eikg_core::Result<(eikg_core::Model, Vec<Vec<f64>>)> + Send,
+    work: impl Fn(&Source) -> eikg_core::Result<Outcome> + Sync,
 ) -> PyResult<FitOutcome> {
-    let (model, out_of_fold) = data.drive(py, context, work)?;
+    let (model, out_of_fold) = data.fit(py, context, work)?;
     let underflowed = match &model {
         eikg_core::Model::Cascade(cascade)
         | eikg_core::Model::CascadeSearch(CascadeSearch { cascade, .. }) => {
@@ -104,9 +109,8 @@ pub fn fit_regressor_search<'py>(
     context: Context,
     plan: SearchPlan,
 ) -> PyResult<FitOutcome> {
-    let search = plan.search()?;
     fit(py, data, context, |rows| {
-        let (model, out_of_fold) = RegressorSearch::fit(rows, &search)?;
+        let (model, out_of_fold) = RegressorSearch::fit(rows, &plan.search(rows)?)?;
         Ok((eikg_core::Model::RegressorSearch(model), Vec::from_iter(out_of_fold)))
     })
 }
@@ -132,9 +136,8 @@ pub fn fit_cascade_search<'py>(
     layers: usize,
     plan: SearchPlan,
 ) -> PyResult<FitOutcome> {
-    let search = plan.search()?;
     fit(py, data, context, |rows| {
-        Ok((eikg_core::Model::CascadeSearch(CascadeSearch::fit(rows, layers, &search)?), vec![]))
+        Ok((eikg_core::Model::CascadeSearch(CascadeSearch::fit(rows, layers, &plan.search(rows)?)?), vec![]))
     })
 }
 
@@ -157,10 +160,12 @@ pub fn fit_stack<'py>(
     plan: SearchPlan,
 ) -> PyResult<FitOutcome> {
     let CombinationPlan { min_size, max_size, max_candidates, top_k } = combinations;
-    let search = plan.search()?;
     fit(py, data, context, |rows| {
-        let (model, out_of_fold) =
-            Stack::fit(rows, &Combinations { min_size, max_size, max_candidates, top_k }, &search)?;
+        let (model, out_of_fold) = Stack::fit(
+            rows,
+            &Combinations { min_size, max_size, max_candidates, top_k },
+            &plan.search(rows)?,
+        )?;
         Ok((
             eikg_core::Model::Stack(model),
             out_of_fold.map_or(vec![], |values| vec![values.first_level, values.second_level]),

@@ -1,6 +1,8 @@
 //! Folds, from counts or from lists of rows.
 
-use eikg_core::Split;
+use std::collections::HashMap;
+
+use eikg_core::{FoldError, Split};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
@@ -20,6 +22,25 @@ impl Splits<'_> {
 
 #[pyclass(frozen, module = "eikg._core")]
 pub struct Folds(pub eikg_core::Folds);
+
+#[derive(FromPyObject)]
+pub enum FoldPlan {
+    Made(Py<Folds>),
+    /// Why there are none.
+    Refused(String),
+    /// For groups, by their numbers of rows.
+    BySize(HashMap<usize, FoldPlan>),
+}
+
+impl FoldPlan {
+    pub fn of(&self, rows: usize) -> eikg_core::Result<&eikg_core::Folds> {
+        match self {
+            Self::Made(folds) => Ok(&folds.get().0),
+            Self::Refused(reason) => Err(FoldError::Refused(reason.clone()).into()),
+            Self::BySize(plans) => plans.get(&rows).ok_or(FoldError::NoSplits)?.of(rows),
+        }
+    }
+}
 
 #[pymethods]
 impl Folds {

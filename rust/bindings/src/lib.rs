@@ -13,6 +13,7 @@ mod explain;
 mod export;
 mod fit;
 mod folds;
+mod groups;
 mod metrics;
 mod model;
 mod source;
@@ -34,6 +35,8 @@ mod _core {
     };
     #[pymodule_export]
     use crate::folds::{Folds, SplitCollector};
+    #[pymodule_export]
+    use crate::groups::{Partition, factorise};
     #[pymodule_export]
     use crate::metrics::{Errors, PooledErrors, R2Summary, check_weights, errors, pooled_errors};
     #[pymodule_export]

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use eikg_core::{Encoding, Notes, Output, Pursuit, Saved, Scores, Table};
+use eikg_core::{Notes, Output, Pursuit, Saved, Scores, Table};
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -116,7 +116,7 @@ impl Model {
     /// How each column is read, for a model that takes raw tables.
     #[getter]
     fn column_kinds(&self) -> Option<Vec<&'static str>> {
-        self.0.encoding().map(Encoding::kinds)
+        self.0.column_kinds()
     }
 
     #[getter]
@@ -147,8 +147,30 @@ impl Model {
     }
 
     /// The sorted texts of a column of levels.
-    fn levels(&self, column: usize) -> Option<&[String]> {
-        self.0.encoding()?.texts(column)
+    fn levels(&self, column: usize) -> Option<Vec<String>> {
+        match &self.0 {
+            eikg_core::Model::Grouped(grouped) => {
+                Some(grouped.key_texts(grouped.keys.iter().position(|key| key.position == column)?))
+            }
+            model => model.encoding()?.texts(column).map(<[String]>::to_vec),
+        }
+    }
+
+    /// The model that a grouped one uses for this key.
+    fn model_for(&self, key: Vec<Option<String>>) -> PyResult<Self> {
+        let eikg_core::Model::Grouped(grouped) = &self.0 else {
+            return Err(PyValueError::new_err("this needs a GroupedRegressor"));
+        };
+        grouped.model_for(&key).cloned().map(Self).map_err(exception)
+    }
+
+    /// The position and the type of each key column of a grouped model, and the kind of its models.
+    fn grouping(&self) -> Option<(Vec<(usize, &str)>, &'static str)> {
+        let eikg_core::Model::Grouped(grouped) = &self.0 else { return None };
+        Some((
+            grouped.keys.iter().map(|key| (key.position, &*key.value_type)).collect(),
+            crate::describe::kind(grouped.models().next()?),
+        ))
     }
 
     fn latent<'py>(&self, x: &Bound<'py, PyAny>, context: Context) -> PyResult<Bound<'py, PyArray1<f64>>> {

@@ -2,12 +2,13 @@
 
 use std::sync::OnceLock;
 
-use eikg_core::{Driver, Error, Folds, Portable, Remote, Rows, Summaries};
+use eikg_core::{Driver, Error, Folds, Grouped, Model, Portable, Remote, Rows, Summaries};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::arrays::Arrays;
 use crate::call::{Context, exception};
+use crate::groups::GroupedRows;
 
 /// Rows that only Python can reach.
 #[derive(FromPyObject)]
@@ -23,6 +24,7 @@ pub struct RemoteRows {
 pub enum Data<'py> {
     InMemory(Arrays<'py>),
     Remote(RemoteRows),
+    Grouped(GroupedRows<'py>),
 }
 
 #[expect(clippy::large_enum_variant, reason = "a call makes one, and a box would slow the smallest fits")]
@@ -31,20 +33,29 @@ pub enum Source<'a> {
     Remote { rows: &'a RemoteRows, raised: &'a OnceLock<PyErr> },
 }
 
+/// A model, and the out-of-fold predictions of each level of its search.
+pub type Outcome = (Model, Vec<Vec<f64>>);
+
 impl Data<'_> {
-    /// Runs `work` on the rows, without the GIL.
-    pub fn drive<T: Send>(
+    /// Runs `fit` on the rows or on each of their groups, without the GIL.
+    pub fn fit(
         &self,
         py: Python<'_>,
         context: Context,
-        work: impl FnOnce(&Source) -> eikg_core::Result<T> + Send,
-    ) -> PyResult<T> {
+        fit: impl Fn(&Source) -> eikg_core::Result<Outcome> + Sync,
+    ) -> PyResult<Outcome> {
         let raised = OnceLock::new();
         let source = match self {
             Self::InMemory(arrays) => Source::InMemory(arrays.rows()?),
             Self::Remote(rows) => Source::Remote { rows, raised: &raised },
+            Self::Grouped(groups) => {
+                let (rows, settings) = (groups.arrays.rows()?, groups.settings());
+                let fit = |rows: &Rows| Ok(fit(&Source::InMemory(rows.clone()))?.0);
+                return context
+                    .run(py, || Ok((Model::Grouped(Grouped::fit(&rows, settings, fit)?), Vec::new())));
+            }
         };
-        let result = context.run(py, || work(&source));
+        let result = context.run(py, || fit(&source));
         raised.into_inner().map_or(result, Err)
     }
 }

@@ -48,8 +48,8 @@ pub use engine::rows::{Column, ColumnKind, Dictionary, Folds, NumberType, Rows, 
 pub use engine::runtime::{Observer, Options, run};
 pub use engine::simd::instruction_set;
 pub use errors::{
-    ColumnFault, ColumnLabel, Damage, DataError, Error, FileError, FoldError, LapackError, MemoryLimit,
-    MemoryRequest, MessageError, Overflow, ParameterError, Result, SpaceError, Unsupported,
+    ColumnFault, ColumnLabel, Damage, DataError, Error, FileError, FoldError, GroupError, LapackError,
+    MemoryLimit, MemoryRequest, MessageError, Overflow, ParameterError, Result, SpaceError, Unsupported,
 };
 pub use explain::{
     Contributions, Effect, Effects, MAX_SOBOL_SAMPLES, RoundingMove, ShapleySettings, SobolIndices,
@@ -61,6 +61,7 @@ pub use expression::{
 };
 pub use format::{FORMAT_VERSION, Saved};
 pub use inputs::{Encoding, encode_rows};
+pub use models::grouped::{Group, GroupSettings, Grouped, Key, KeyColumn, Partition, factorise};
 pub use models::kolmogorov_gabor::{KolmogorovGabor, KolmogorovGaborSettings};
 pub use models::model::Model;
 pub use models::networks::{

@@ -24,6 +24,18 @@ pub struct Notes {
     pub unexpected: BTreeMap<usize, Unexpected>,
 }
 
+impl Notes {
+    /// Adds the notes on other rows.
+    pub(crate) fn absorb(&mut self, mut other: Self) {
+        self.bounded += other.bounded;
+        self.underflowed.append(&mut other.underflowed);
+        for (column, more) in other.unexpected {
+            let sum = self.unexpected.entry(column).or_default();
+            *sum = Unexpected { gaps: sum.gaps + more.gaps, new_levels: sum.new_levels + more.new_levels };
+        }
+    }
+}
+
 /// The numbers of cells in one column that got the average effect.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Unexpected {
@@ -46,6 +58,14 @@ impl<'a> From<&'a mut [f64]> for Output<'a> {
     fn from(values: &'a mut [f64]) -> Self {
         // SAFETY: the two types have one layout, and an `Output` is only ever given numbers.
         Self(unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), values.len()) })
+    }
+}
+
+impl<'a> Output<'a> {
+    /// All of it as zeros, if it has room for `count` values in each of `rows` rows.
+    pub(crate) fn zeroed(self, rows: usize, count: usize) -> Result<&'a mut [f64]> {
+        ensure!(self.0.len() == rows * count, DataError::OutputLength { rows, values: self.0.len() });
+        Ok(zeroed(self.0))
     }
 }
 
@@ -116,14 +136,7 @@ pub(crate) fn map_rows<S: Default>(
     }
     let mut pieces: Vec<_> = out.chunks_mut(task_rows * outputs).enumerate().collect();
     let results = runtime::map_mut(&mut pieces, task_rows * row_cost, |(i, out)| run(*i * task_rows, out));
-    results.into_iter().try_fold(Notes::default(), |mut total, notes| {
-        let mut notes = notes?;
-        total.bounded += notes.bounded;
-        total.underflowed.append(&mut notes.underflowed);
-        for (column, more) in notes.unexpected {
-            let sum = total.unexpected.entry(column).or_default();
-            *sum = Unexpected { gaps: sum.gaps + more.gaps, new_levels: sum.new_levels + more.new_levels };
-        }
-        Ok(total)
-    })
+    let mut total = Notes::default();
+    results.into_iter().try_for_each(|notes| notes.map(|notes| total.absorb(notes)))?;
+    Ok(total)
 }

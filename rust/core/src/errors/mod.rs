@@ -8,7 +8,7 @@ mod system;
 
 pub use data::{ColumnFault, ColumnLabel, DataError, Overflow};
 pub(crate) use error::ensure;
-pub use error::{Error, Result};
+pub use error::{Error, GroupError, Result};
 pub use request::{FoldError, ParameterError, Unsupported};
 pub use space::SpaceError;
 pub use system::{Damage, FileError, LapackError, MemoryLimit, MemoryRequest, MessageError};

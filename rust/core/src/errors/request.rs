@@ -79,6 +79,9 @@ pub enum FoldError {
          cv."
     )]
     NoSecondLevelRows,
+    /// The caller's own message.
+    #[error("{0}")]
+    Refused(String),
 }
 
 /// A call that this model does not offer.

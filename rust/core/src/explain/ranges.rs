@@ -75,7 +75,7 @@ pub fn training_marginals(model: &Model) -> Vec<Marginal> {
                     .for_each(|own| *own = Marginal::around(warp.centre, 1.0 / warp.slope));
             }
         }
-        Model::KolmogorovGabor(_) => {}
+        Model::KolmogorovGabor(_) | Model::Grouped(_) => {}
     }
     for (marginal, column) in marginals.iter_mut().zip(model.encoding().iter().flat_map(|own| &own.columns)) {
         match column {

@@ -17,7 +17,8 @@ const EXACT_COLUMNS: usize = 8;
 const EXACT_BACKGROUND_ROWS: usize = 50;
 const WALKED_BACKGROUND_ROWS: usize = 30;
 const KERNEL_BACKGROUND_ROWS: usize = 256;
-/// From each background row: two random orders of the columns, each forwards and backwards.
+/// From each background row: a random order of the columns, and the same with its halves exchanged, each
+/// forwards and backwards.
 const WALKS: usize = 4;
 /// The mixed rows that one task predicts at a time.
 const MIXED_ROWS: usize = 1024;
@@ -150,7 +151,7 @@ impl Mixer<'_> {
                 };
                 let pairs =
                     moves.chunks_exact(WALKS * width * outputs).map(|walks| [pair(walks, 0), pair(walks, 2)]);
-                // The two pairs are independent, so their difference has the variance of their sum.
+                // The two pairs are nearly independent, so their difference varies as much as their sum.
                 let differences = pairs.clone().map(|[first, second]| (first - second).abs());
                 let largest = differences.clone().fold(f64::MIN_POSITIVE, f64::max);
                 *error = error
@@ -162,14 +163,17 @@ impl Mixer<'_> {
     }
 }
 
-/// Steps by walks: `count` random orders of the columns, each followed by its reverse.
+/// Steps by walks, for `count` background rows.
 fn random_orders(width: usize, count: usize, seed: u64) -> Array2<usize> {
-    let mut orders = Array2::zeros((width, 2 * count));
-    for pair in 0..count {
-        let (mut order, key): (Vec<_>, _) = ((0..width).collect(), scramble(seed.wrapping_add(pair as u64)));
+    let mut orders = Array2::zeros((width, WALKS * count));
+    for row in 0..count {
+        let (mut order, key): (Vec<_>, _) = ((0..width).collect(), scramble(seed.wrapping_add(row as u64)));
         order.sort_by_cached_key(|&j| scramble(key.wrapping_add(j as u64)));
-        for (step, j) in order.into_iter().enumerate() {
-            (orders[[step, 2 * pair]], orders[[width - 1 - step, 2 * pair + 1]]) = (j, j);
+        for walk in (WALKS * row..).step_by(2).take(2) {
+            for (step, &j) in order.iter().enumerate() {
+                (orders[[step, walk]], orders[[width - 1 - step, walk + 1]]) = (j, j);
+            }
+            order.rotate_left(width / 2);
         }
     }
     orders
@@ -230,9 +234,8 @@ impl Model {
             .zip(errors.axis_chunks_iter_mut(Axis(0), task_rows));
         let mut tasks: Vec<_> = (0..).step_by(task_rows).zip(chunks).collect();
         for round in 0..rounds.unwrap_or(1) {
-            let orders = rounds.map(|_| {
-                random_orders(width, WALKS / 2 * each, scramble(scramble(seed).wrapping_add(round as u64)))
-            });
+            let orders = rounds
+                .map(|_| random_orders(width, each, scramble(scramble(seed).wrapping_add(round as u64))));
             let results =
                 runtime::map_mut(&mut tasks, 20 * MIXED_ROWS * width * width, |(first, (values, errors))| {
                     let mixer = Mixer { subject, cells, rows: *first..*first + values.dim().0, background };

@@ -114,7 +114,7 @@ impl Dialect {
     }
 
     fn lookup(self, entries: impl Iterator<Item = String>, index: &str, are_indices: bool) -> String {
-        let entries: Vec<_> = entries.collect();
+        let (entries, index): (Vec<_>, _) = (entries.collect(), format!("CAST({index} AS INTEGER)"));
         match self {
             Self::DuckDb => format!(
                 "CAST('[{}]' AS {}[])[{index} + 1]",
@@ -131,7 +131,8 @@ impl Dialect {
                 let width = entries.iter().map(String::len).max().unwrap_or(0);
                 let blob = entries.iter().map(|entry| format!("{entry:width$}")).join("");
                 let kind = if are_indices { "INTEGER" } else { "REAL" };
-                format!("CAST(substr(CAST('{blob}' AS BLOB), {width} * {index} + 1, {width}) AS {kind})")
+                let entry = format!("substr(CAST('{blob}' AS BLOB), {width} * {index} + 1, {width})");
+                format!("CAST(NULLIF({entry}, CAST('{:width$}' AS BLOB)) AS {kind})", "NULL")
             }
         }
     }
@@ -179,6 +180,13 @@ impl Dialect {
                     ),
                 }
             }
+            Operation::Extreme { is_larger, .. } => {
+                format!(
+                    "CASE WHEN {x} {} {other} THEN {other} ELSE {x} END",
+                    if *is_larger { '<' } else { '>' },
+                    other = operands[1]
+                )
+            }
             Operation::Unary { function: Function::Asinh, .. } => format!("asinh({x})"),
             Operation::Unary { function: Function::Exp, .. } => format!("exp({x})"),
             Operation::Unary { function: Function::Sqrt, .. } => format!("sqrt({x})"),
@@ -210,9 +218,11 @@ impl Dialect {
                     search(x, &entries.collect::<Result<Vec<_>>>()?, *unseen)
                 )
             }
-            Operation::Lookup { table, .. } => {
-                self.lookup(table.iter().map(|entry| format!("{entry:e}")), x, false)
-            }
+            Operation::Lookup { table, .. } => self.lookup(
+                table.iter().map(|entry| if entry.is_nan() { "NULL".into() } else { format!("{entry:e}") }),
+                x,
+                false,
+            ),
             Operation::Reindex { table, .. } => self.lookup(table.iter().map(u32::to_string), x, true),
             Operation::BrokenLine { .. } | Operation::Kernel(_) => return Err(Unsupported::NoFormula.into()),
         })
@@ -265,6 +275,7 @@ impl Expression {
                 operation,
                 Operation::Polynomial { .. }
                     | Operation::Clamp { .. }
+                    | Operation::Extreme { .. }
                     | Operation::Unary { function: Function::Squash, .. }
             );
             operation.operands().iter().for_each(|operand| mentions[operand.0] += 1 + usize::from(repeats));

@@ -94,6 +94,11 @@ pub enum Operation {
         limits: [f64; 2],
         trend: Option<Value>,
     },
+    /// The larger of two values, or the smaller.
+    Extreme {
+        values: [Value; 2],
+        is_larger: bool,
+    },
     Unary {
         function: Function,
         value: Value,
@@ -149,6 +154,7 @@ impl Operation {
         match self {
             Self::Affine { summands, .. } => summands.iter().map(|summand| summand.value).collect(),
             Self::Clamp { value, trend, .. } => [*value].into_iter().chain(*trend).collect(),
+            Self::Extreme { values, .. } => values.to_vec(),
             Self::Product(factors) => factors.iter().map(|(value, _)| *value).collect(),
             Self::Polynomial { value, .. }
             | Self::Unary { value, .. }

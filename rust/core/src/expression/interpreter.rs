@@ -49,6 +49,8 @@ impl Operation {
             Self::Unary { function: Function::Exp, value } => of(value).exp(),
             Self::Unary { function: Function::Sqrt, value } => of(value).sqrt(),
             Self::BrokenLine { value, knots, heights } => interpolate(knots, |i| heights[i], of(value)),
+            Self::Extreme { values: [a, b], is_larger: true } => of(a).max(of(b)),
+            Self::Extreme { values: [a, b], is_larger: false } => of(a).min(of(b)),
             Self::Kernel(kernel) => kernel.evaluate(values),
             Self::Fill { value, codes, fill } => {
                 if of(value).is_nan() || codes.contains(&of(value)) {

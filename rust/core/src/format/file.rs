@@ -4,7 +4,6 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::checksum::checksum;
-use super::parts::each;
 use super::read::read_model;
 use super::write::write_model;
 use super::{v1, v2};
@@ -39,8 +38,7 @@ fn parse<T: DeserializeOwned>(content: Value) -> Result<T> {
 impl Saved {
     /// The text of the file.
     pub fn to_json(&self) -> String {
-        let (predictor, evidence) = write_model(&self.model);
-        let columns = self.model.encoding().map(|encoding| each(&encoding.columns));
+        let v2::Part { columns, predictor, evidence } = write_model(&self.model);
         let inputs =
             v2::Inputs { width: self.model.predictor().width(), names: self.feature_names.clone(), columns };
         let (estimator, parameters) = (self.estimator.clone(), self.parameters.clone());
@@ -68,7 +66,9 @@ impl Saved {
             1 => parse::<v1::Content>(content)?.into(),
             _ => parse(content)?,
         };
-        let model = read_model(&inputs, predictor, evidence).ok_or(damaged(Damage::Sizes))?;
-        Ok(Self { estimator, parameters, feature_names: inputs.names, model })
+        let v2::Inputs { width, names, columns } = inputs;
+        let model = read_model(width, v2::Part { columns, predictor, evidence })
+            .filter(|_| names.as_ref().is_none_or(|names| names.len() == width));
+        Ok(Self { estimator, parameters, feature_names: names, model: model.ok_or(damaged(Damage::Sizes))? })
     }
 }

@@ -7,6 +7,7 @@ use super::parts::each;
 use super::{v1, v2};
 use crate::inputs::Encoding;
 use crate::models::bezier::{Bezier, Domain, Space, TargetBand};
+use crate::models::grouped::{Group, Grouped, KeyColumn};
 use crate::models::kolmogorov_gabor::{
     Basis, ColumnKernel, KeptRows, Kernel, KolmogorovGabor, Line, MainEffect, NumberBasis, Response,
 };
@@ -174,14 +175,39 @@ fn kolmogorov_gabor(
     KolmogorovGabor { responses: responses.into_iter().map(response).collect() }
 }
 
-/// The live model, if it is whole, so that using it cannot panic.
-pub fn read_model(
-    inputs: &v2::Inputs,
-    v2::Predictor { model, intervals }: v2::Predictor,
-    evidence: v2::Evidence,
-) -> Option<Model> {
-    let (width, encoding) =
-        (inputs.width, inputs.columns.as_ref().map(|columns| Encoding { columns: each(columns) }));
+fn grouped(
+    width: usize,
+    keys: Vec<v2::KeyColumn>,
+    groups: Vec<v2::Group>,
+    pooled: Option<Box<v2::Part>>,
+) -> Option<Grouped<Model>> {
+    let features = width.checked_sub(keys.len())?;
+    let group = |v2::Group { key, size, score, model, failure }| {
+        let model = match model {
+            Some(part) => Ok(read_model(features, part)?),
+            None => Err(failure?),
+        };
+        Some(Group { key, size, score, model })
+    };
+    Some(Grouped {
+        width,
+        places: Default::default(),
+        keys: keys
+            .into_iter()
+            .map(|v2::KeyColumn { position, value_type }| KeyColumn { position, value_type })
+            .collect(),
+        groups: groups.into_iter().map(group).collect::<Option<_>>()?,
+        pooled: match pooled {
+            Some(part) => Some(Box::new(read_model(features, *part)?)),
+            None => None,
+        },
+    })
+}
+
+/// The live model, if it is whole and has this width, so that using it cannot panic.
+pub fn read_model(width: usize, v2::Part { columns, predictor, evidence }: v2::Part) -> Option<Model> {
+    let (v2::Predictor { model, intervals }, encoding) =
+        (predictor, columns.map(|columns| Encoding { columns: each(&columns) }));
     let model = match (model, evidence) {
         (v2::Model::Regressor(predictor), v2::Evidence::Regressor { report, scores }) => match scores {
             Some(scores) => {
@@ -208,8 +234,10 @@ pub fn read_model(
         (v2::Model::KolmogorovGabor { rows, responses }, v2::Evidence::None) => {
             Model::KolmogorovGabor(kolmogorov_gabor(&encoding?, rows.into(), responses))
         }
+        (v2::Model::Grouped { keys, groups, pooled }, v2::Evidence::None) => {
+            Model::Grouped(grouped(width, keys, groups, pooled)?)
+        }
         _ => return None,
     };
-    let names_fit = inputs.names.as_ref().is_none_or(|names| names.len() == width);
-    (model.is_consistent() && model.predictor().width() == width && names_fit).then_some(model)
+    (model.is_consistent() && model.predictor().width() == width).then_some(model)
 }

@@ -1,10 +1,10 @@
-//! Version 2 of the file format, which holds inputs, predictor and evidence apart. Nothing here may use
-//! a type of the models. Parts that did not change are those of version 1.
+//! Version 2 of the file format, which holds inputs, predictor and evidence apart. **It is frozen:**
+//! nothing here may change, or use a type of the models. Parts that did not change are those of version 1.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::v1;
+use super::{reals, v1};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -70,6 +70,32 @@ pub enum Model {
     Bezier(Bezier),
     Pursuit(Pursuit),
     KolmogorovGabor { rows: Vec<Vec<f64>>, responses: Vec<Response> },
+    Grouped { keys: Vec<KeyColumn>, groups: Vec<Group>, pooled: Option<Box<Part>> },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct KeyColumn {
+    pub position: usize,
+    pub value_type: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Group {
+    pub key: Vec<Option<String>>,
+    pub size: usize,
+    #[serde(with = "reals::one")]
+    pub score: f64,
+    pub model: Option<Part>,
+    /// Why it has no model.
+    pub failure: Option<String>,
+}
+
+/// A whole model inside a grouped one.
+#[derive(Serialize, Deserialize)]
+pub struct Part {
+    pub columns: Option<Vec<Column>>,
+    pub predictor: Predictor,
+    pub evidence: Evidence,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -2,7 +2,9 @@
 
 use super::parts::each;
 use super::{v1, v2};
+use crate::engine::runtime;
 use crate::models::bezier::Bezier;
+use crate::models::grouped::{Group, Grouped, KeyColumn};
 use crate::models::kolmogorov_gabor::{
     Basis, ColumnKernel, KolmogorovGabor, MainEffect, NumberBasis, Response,
 };
@@ -12,6 +14,9 @@ use crate::models::pursuit::{Pursuit, PursuitPredictor};
 use crate::models::regressor::{Layers, Regressor};
 use crate::models::search::RegressorSearch;
 use crate::validation::Scores;
+
+/// Roughly, the multiply-adds of what a small model works out only when it is saved.
+const MODEL_COST: usize = 100_000;
 
 type Parts = (v2::Model, v2::Evidence);
 
@@ -141,7 +146,27 @@ fn kolmogorov_gabor(KolmogorovGabor { responses }: &KolmogorovGabor) -> v2::Mode
     }
 }
 
-pub fn write_model(live: &Model) -> (v2::Predictor, v2::Evidence) {
+fn grouped(Grouped { keys, groups, pooled, .. }: &Grouped<Model>) -> Parts {
+    let key = |KeyColumn { position, value_type }| v2::KeyColumn { position, value_type };
+    let group = |index: usize| {
+        let Group { ref key, size, score, ref model } = groups[index];
+        v2::Group {
+            key: key.clone(),
+            size,
+            score,
+            model: model.as_ref().ok().map(write_model),
+            failure: model.as_ref().err().cloned(),
+        }
+    };
+    let (keys, groups) =
+        (keys.iter().cloned().map(key).collect(), runtime::map(groups.len(), MODEL_COST, group));
+    (
+        v2::Model::Grouped { keys, groups, pooled: pooled.as_deref().map(write_model).map(Box::new) },
+        v2::Evidence::None,
+    )
+}
+
+pub fn write_model(live: &Model) -> v2::Part {
     let (model, evidence) = match live {
         Model::Regressor(model) => regressor(model, None),
         Model::RegressorSearch(search) => regressor(&search.regressor, Some(&search.scores)),
@@ -150,10 +175,12 @@ pub fn write_model(live: &Model) -> (v2::Predictor, v2::Evidence) {
         Model::Stack(model) => stack(model),
         Model::Bezier(model) => bezier(model),
         Model::Pursuit(model) => pursuit(model),
-        // Each of its targets has intervals of its own.
-        Model::KolmogorovGabor(model) => {
-            return (v2::Predictor { model: kolmogorov_gabor(model), intervals: None }, v2::Evidence::None);
-        }
+        Model::KolmogorovGabor(model) => (kolmogorov_gabor(model), v2::Evidence::None),
+        Model::Grouped(model) => grouped(model),
     };
-    (v2::Predictor { model, intervals: live.residuals().map(v2::Intervals::from) }, evidence)
+    // Each target of the one, and each group of the other, has intervals of its own.
+    let residuals =
+        live.residuals().filter(|_| !matches!(live, Model::KolmogorovGabor(_) | Model::Grouped(_)));
+    let predictor = v2::Predictor { model, intervals: residuals.map(v2::Intervals::from) };
+    v2::Part { columns: live.encoding().map(|encoding| each(&encoding.columns)), predictor, evidence }
 }

@@ -2,6 +2,7 @@
 
 pub mod band;
 pub mod bezier;
+pub mod grouped;
 pub mod kolmogorov_gabor;
 pub mod model;
 pub mod networks;

@@ -2,10 +2,11 @@
 
 use crate::engine::predict::{Notes, Output, Predict};
 use crate::engine::rows::Table;
-use crate::errors::{Error, Result, Unsupported};
-use crate::expression::{Expression, Lower};
+use crate::errors::{Error, GroupError, Result, Unsupported};
+use crate::expression::{Expression, Lower, Value};
 use crate::inputs::Encoding;
 use crate::models::bezier::Bezier;
+use crate::models::grouped::Grouped;
 use crate::models::kolmogorov_gabor::KolmogorovGabor;
 use crate::models::networks::{Cascade, CascadeSearch, Stack};
 use crate::models::pursuit::Pursuit;
@@ -25,6 +26,43 @@ pub enum Model {
     Bezier(Bezier),
     Pursuit(Pursuit),
     KolmogorovGabor(KolmogorovGabor),
+    Grouped(Grouped<Model>),
+}
+
+impl Predict for Model {
+    fn width(&self) -> usize {
+        self.predictor().width()
+    }
+
+    fn outputs(&self) -> usize {
+        self.predictor().outputs()
+    }
+
+    fn predict_into(&self, x: &Table, out: Output) -> Result<Notes> {
+        self.predictor().predict_into(x, out)
+    }
+}
+
+impl Predict for Grouped<Model> {
+    fn width(&self) -> usize {
+        self.width
+    }
+
+    fn predict_into(&self, x: &Table, out: Output) -> Result<Notes> {
+        self.map_groups(x, 1, out, |model, x, out| model.predict_into(x, out.into()))
+    }
+}
+
+impl Lower for Grouped<Model> {
+    fn lower(&self, expression: &mut Expression) -> Result<Vec<Value>> {
+        let prediction = self.lower_regressors(expression, |model| match model {
+            Model::Regressor(regressor) | Model::RegressorSearch(RegressorSearch { regressor, .. }) => {
+                Some(&regressor.predictor)
+            }
+            _ => None,
+        });
+        Ok(vec![prediction?])
+    }
 }
 
 impl Model {
@@ -36,6 +74,7 @@ impl Model {
             Self::Bezier(bezier) => bezier,
             Self::Pursuit(pursuit) => pursuit,
             Self::KolmogorovGabor(model) => model,
+            Self::Grouped(grouped) => grouped,
             Self::Regressor(regressor) | Self::RegressorSearch(RegressorSearch { regressor, .. }) => {
                 regressor
             }
@@ -51,6 +90,22 @@ impl Model {
         }
     }
 
+    /// For a model that takes more than numbers, how each column is read. See [`Encoding::kinds`].
+    pub fn column_kinds(&self) -> Option<Vec<&'static str>> {
+        let Self::Grouped(grouped) = self else { return self.encoding().map(Encoding::kinds) };
+        let (features, mut kinds) = (grouped.features(), vec!["levels"; grouped.width]);
+        let takes_raw = grouped.models().next()?.encoding().is_some();
+        features.iter().for_each(|&j| kinds[j] = if takes_raw { "ignored" } else { "number" });
+        for encoding in grouped.models().map_while(Self::encoding) {
+            features
+                .iter()
+                .zip(encoding.kinds())
+                .filter(|(_, kind)| *kind != "ignored")
+                .for_each(|(&j, kind)| kinds[j] = kind);
+        }
+        Some(kinds)
+    }
+
     fn lowering(&self) -> &dyn Lower {
         match self {
             Self::Regressor(regressor) | Self::RegressorSearch(RegressorSearch { regressor, .. }) => {
@@ -61,6 +116,7 @@ impl Model {
             Self::Bezier(bezier) => bezier,
             Self::Pursuit(pursuit) => &pursuit.predictor,
             Self::KolmogorovGabor(model) => model,
+            Self::Grouped(grouped) => grouped,
         }
     }
 
@@ -73,6 +129,7 @@ impl Model {
     pub fn interval_expression(&self, coverage: f64) -> Result<Expression> {
         let margins = self.margins(coverage)?;
         Expression::new(self.predictor().width(), |expression| match self {
+            Self::Grouped(_) => Err(GroupError::NotRegressors.into()),
             Self::Pursuit(pursuit) => Ok(pursuit.lower_interval(expression, &margins)),
             Self::KolmogorovGabor(model) => model.lower_intervals(expression, coverage),
             _ => {
@@ -84,12 +141,13 @@ impl Model {
         })
     }
 
-    /// The held-out errors of the first target, for a model that has them.
+    /// The held-out errors of the first target or group, for a model that has them.
     pub fn residuals(&self) -> Option<&Residuals> {
         match self {
             Self::Regressor(_) | Self::Cascade(_) | Self::Bezier(_) => None,
             Self::Pursuit(pursuit) => Some(&pursuit.residuals),
             Self::KolmogorovGabor(model) => Some(&model.responses[0].residuals),
+            Self::Grouped(grouped) => grouped.models().next()?.residuals(),
             Self::RegressorSearch(search) => Some(&search.residuals),
             Self::CascadeSearch(search) => Some(&search.residuals),
             Self::Stack(stack) => Some(&stack.second_level.residuals),
@@ -107,6 +165,9 @@ impl Model {
         match self {
             Self::Pursuit(pursuit) => pursuit.intervals_into(margins, x, out),
             Self::KolmogorovGabor(model) => model.intervals_into(x, coverage, out),
+            Self::Grouped(grouped) => {
+                grouped.map_groups(x, 2, out, |model, x, out| model.intervals_into(x, coverage, out.into()))
+            }
             _ => forward_intervals(self.with_one_latent()?, margins, x, out),
         }
     }
@@ -116,6 +177,19 @@ impl Model {
         match self {
             Self::Pursuit(pursuit) => pursuit.gradient_into(x, out),
             Self::KolmogorovGabor(model) => model.gradient_into(x, out),
+            Self::Grouped(grouped) => {
+                let features = grouped.features();
+                grouped.map_groups(x, grouped.width, out, |model, x, out| {
+                    let mut slopes = vec![0.0; x.rows() * x.width()];
+                    let notes = model.gradient_into(x, slopes.as_mut_slice().into())?;
+                    for (out, slopes) in
+                        out.chunks_exact_mut(grouped.width).zip(slopes.chunks_exact(x.width()))
+                    {
+                        features.iter().zip(slopes).for_each(|(&j, slope)| out[j] = *slope);
+                    }
+                    Ok(notes)
+                })
+            }
             _ => {
                 // The prediction checks the rows, and notes those that a band holds.
                 let predictor = self.predictor();
@@ -134,6 +208,7 @@ impl Model {
             | Self::Bezier(_)
             | Self::Pursuit(_)
             | Self::KolmogorovGabor(_) => None,
+            Self::Grouped(grouped) => grouped.models().next()?.scores(),
             Self::RegressorSearch(search) => Some(&search.scores),
             Self::CascadeSearch(search) => search.scores.first(),
             Self::Stack(stack) => stack.selected.first().map(|search| &search.scores),
@@ -175,6 +250,14 @@ impl Model {
             Self::Bezier(bezier) => bezier.is_consistent(),
             Self::Pursuit(pursuit) => pursuit.is_consistent(),
             Self::KolmogorovGabor(model) => model.is_consistent(),
+            Self::Grouped(grouped) => {
+                let kind = grouped.models().next().map(std::mem::discriminant);
+                grouped.is_consistent(|model, width| {
+                    let is_alike =
+                        Some(std::mem::discriminant(model)) == kind && !matches!(model, Self::Grouped(_));
+                    is_alike && (model.width(), model.outputs()) == (width, 1)
+                })
+            }
         }
     }
 }

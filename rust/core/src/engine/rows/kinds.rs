@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use crate::engine::runtime::unpoisoned;
 
 /// What the numbers in one column stand for. In every kind, NaN is a gap.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum ColumnKind {
     /// Themselves.
     Number,
@@ -19,19 +19,19 @@ pub enum ColumnKind {
 type Translation = (Arc<[String]>, Arc<[Option<u32>]>);
 
 /// The text of each code in one table's column. Another table may code the same levels differently.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Dictionary {
-    pub(crate) texts: Vec<String>,
+    pub(crate) texts: Arc<Vec<String>>,
     /// Whether the user said that these are levels, even if they look like numbers.
     pub(crate) is_declared: bool,
     /// The latest translation, which every chunk of a pass needs.
-    translation: Mutex<Option<Translation>>,
+    translation: Arc<Mutex<Option<Translation>>>,
 }
 
 impl Dictionary {
     /// Texts may be unused or repeated. Declared levels are never taken for a spoilt numeric column.
     pub fn new(texts: Vec<String>, is_declared: bool) -> Self {
-        Self { texts, is_declared, translation: Mutex::new(None) }
+        Self { texts: texts.into(), is_declared, translation: Arc::default() }
     }
 
     /// The position of each code's text in `sorted`, where it has one.

@@ -86,6 +86,22 @@ impl<'a> Table<'a> {
         Ok(Self { kinds: Some(kinds), ..self })
     }
 
+    /// The same table, with the kinds of another of its width.
+    pub(crate) fn with_kinds_of(self, other: &Table) -> Self {
+        Self { kinds: other.kinds.clone(), ..self }
+    }
+
+    /// A table of some of the columns.
+    pub(crate) fn select(&self, columns: &[usize]) -> Self {
+        let is_plain = columns.iter().all(|&j| matches!(self.kind(j), ColumnKind::Number));
+        let kinds = (!is_plain).then(|| columns.iter().map(|&j| self.kind(j).clone()).collect());
+        // SAFETY: these are columns of this table, whose constructor's guarantee covers them.
+        Self {
+            kinds,
+            ..unsafe { Self::from_columns(self.rows, columns.iter().map(|&j| self.column(j)).collect()) }
+        }
+    }
+
     pub(crate) fn kind(&self, j: usize) -> &ColumnKind {
         self.kinds.as_ref().map_or(&ColumnKind::Number, |kinds| &kinds[j])
     }

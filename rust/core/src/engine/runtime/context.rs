@@ -34,6 +34,8 @@ pub struct Options {
 pub(super) struct Shared {
     pub threads: Option<usize>,
     cancelled: AtomicBool,
+    /// Whether a [`Tally`] has taken over the progress.
+    is_tallied: AtomicBool,
     planned_steps: AtomicUsize,
     finished_ticks: AtomicU64,
 }
@@ -68,12 +70,37 @@ pub(super) fn with_shared<T>(read: impl FnOnce(&Shared) -> T) -> Option<T> {
 
 /// Adds `steps` passes to the work that progress is measured against.
 pub(crate) fn plan(steps: usize) {
-    with_shared(|shared| shared.planned_steps.fetch_add(steps, Relaxed));
+    with_shared(|shared| {
+        (!shared.is_tallied.load(Relaxed)).then(|| shared.planned_steps.fetch_add(steps, Relaxed))
+    });
 }
 
 /// Records finished steps, or a part of one.
 pub(crate) fn advance(steps: f64) {
-    with_shared(|shared| shared.finished_ticks.fetch_add((steps * TICKS_PER_STEP) as u64, Relaxed));
+    with_shared(|shared| (!shared.is_tallied.load(Relaxed)).then(|| shared.finish(steps)));
+}
+
+impl Shared {
+    fn finish(&self, steps: f64) {
+        self.finished_ticks.fetch_add((steps * TICKS_PER_STEP) as u64, Relaxed);
+    }
+}
+
+/// The progress of a call that consists of many fits. From its start, their own steps count for nothing.
+pub(crate) struct Tally {
+    total: usize,
+}
+
+impl Tally {
+    pub fn new(total: usize) -> Self {
+        plan(1);
+        with_shared(|shared| shared.is_tallied.store(true, Relaxed));
+        Self { total }
+    }
+
+    pub fn add(&self, done: usize) {
+        with_shared(|shared| shared.finish(done as f64 / self.total as f64));
+    }
 }
 
 /// The steps that a pass started on this thread counts as.

@@ -7,8 +7,8 @@ mod threads;
 
 pub use context::{Observer, Options, run};
 pub(crate) use context::{
-    abandonable, advance, checkpoint, checkpoint_if_wide, plan, share_after, steps_per_pass, unpoisoned,
-    with_steps_per_pass,
+    Tally, abandonable, advance, checkpoint, checkpoint_if_wide, plan, share_after, steps_per_pass,
+    unpoisoned, with_steps_per_pass,
 };
 pub use memory::require_memory;
 pub(crate) use threads::{computed_once, for_each, map, map_mut, threads_for};

@@ -28,6 +28,7 @@ pub fn kind(operation: &Operation) -> impl Eq + std::hash::Hash + use<> {
     let detail = match operation {
         Operation::Clamp { trend, .. } => usize::from(trend.is_some()),
         Operation::Unary { function, .. } => *function as usize,
+        Operation::Extreme { is_larger, .. } => usize::from(*is_larger),
         Operation::Lookup { index, .. } | Operation::Reindex { index, .. } => index.0,
         Operation::Kernel(kernel) => std::sync::Arc::as_ptr(kernel).addr(),
         _ => 0,
@@ -155,6 +156,10 @@ pub fn run_batch(values: &Values, batch: &[&Operation]) -> Tensor {
             }
             graph.op("Min", [graph.op("Max", [x(), low]), high])
         }
+        Operation::Extreme { is_larger, .. } => graph.op(
+            if *is_larger { "Max" } else { "Min" },
+            [x(), values.stack(batch.iter().map(|own| own.operands()[1]))],
+        ),
         Operation::Unary { function, .. } => unary(graph, *function, x()),
         Operation::Product(_) => {
             let repeated = |factors: &Vec<(Value, usize)>| {

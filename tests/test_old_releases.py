@@ -1,12 +1,14 @@
-"""Files and pickles that 0.3.1 wrote give what they gave then."""
+"""Files and pickles that released versions wrote give what they gave then."""
 
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from eikg.bezier import BezierSpace
 from eikg.model_selection import select_degree
 from fitted_record import read, record
+from numpy.testing import assert_allclose
 
 FIXTURES = Path(__file__).parent / "fixtures"
 EXPECTED = json.loads((FIXTURES / "results-0.3.1.json").read_text())
@@ -45,3 +47,15 @@ def test_pickled_samples_folds_and_search_results():
     assert old["search"].candidates[0].validation.metrics == pytest.approx(
         new.candidates[0].validation.metrics
     )
+
+
+@pytest.mark.filterwarnings("ignore::eikg.UnseenValueWarning")
+@pytest.mark.parametrize("file", sorted(FIXTURES.glob("v2/*-*")), ids=lambda file: file.name)
+def test_version_2_files_of_raw_tables_and_groups_open_whole(file):
+    saved = json.loads((FIXTURES / "results-0.4.0.json").read_text())
+    rows, expected = pd.DataFrame(saved["rows"]).astype({"day": "datetime64[s]"}), saved[file.stem]
+    model = read(file)
+    for name in ("predict", "predict_interval", "predict_gradient"):
+        assert_allclose(getattr(model, name)(rows), expected[name], rtol=1e-9, atol=1e-12)
+    attribute = model.groups_["score"] if hasattr(model, "groups_") else model.feature_importances_
+    assert_allclose(attribute, expected["attribute"])

@@ -25,4 +25,4 @@ model = eikg.EIKGPolynomialRegressor().fit([[0], [1], [2], [3]], [1, 2, 5, 10])
 assert abs(model.predict([[1.5]])[0] - 3.25) < 1e-12 and abs(model.singular_values_[0] - 2) < 1e-12
 print("Works with no extras on Python", sys.version.split()[0], "and NumPy", numpy.__version__)'
 venv/bin/python -m pip install --quiet --only-binary :all: --group test "$2"
-venv/bin/python -m pytest -q
+venv/bin/python -m pytest -q -n auto

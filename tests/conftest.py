@@ -8,7 +8,8 @@ import pytest
 os.environ["MPLBACKEND"] = "Agg"
 
 ESTIMATORS = [getattr(eikg, name) for name in eikg.__all__ if hasattr(getattr(eikg, name), "fit")]
-ESTIMATORS = list(dict.fromkeys(ESTIMATORS))
+# The grouped model wraps the others, and has tests of its own.
+ESTIMATORS = [cls for cls in dict.fromkeys(ESTIMATORS) if cls is not eikg.GroupedRegressor]
 RAW_ESTIMATORS = [cls for cls in ESTIMATORS if "categorical_features" in cls().get_params()]
 WITH_FORMULA = [cls for cls in ESTIMATORS if cls is not eikg.KolmogorovGaborRegressor]
 SEARCHES = [cls for cls in ESTIMATORS if "cv" in cls().get_params()]

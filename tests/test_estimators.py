@@ -62,7 +62,7 @@ def test_a_row_predicts_the_same_alone(make):
 @pytest.mark.parametrize("simd", ["avx2", "scalar"])
 def test_narrower_instruction_sets_agree(run_python, simd):
     program = """
-import sys, warnings
+import inspect, sys, warnings
 sys.modules["sklearn"] = None
 warnings.simplefilter("ignore")
 import numpy as np, eikg
@@ -70,7 +70,7 @@ rng = np.random.default_rng(0)
 X = rng.normal(size=(3001, 11))
 for table in (X, np.c_[X, X[:, 0]].astype("f4")):
     for name in eikg.__all__:
-        if hasattr(cls := getattr(eikg, name), "fit") and "cv" in cls().get_params():
+        if hasattr(cls := getattr(eikg, name), "fit") and "cv" in inspect.signature(cls).parameters:
             print(*cls().fit(table, np.exp(X[:, :3].sum(1) / 3)).predict(table[:5]))
 """
     best, narrow = (
@@ -124,7 +124,12 @@ from eikg.regressors import NotFittedError
 X = np.random.default_rng(0).normal(size=(200, 4))
 y = X.sum(1) + 0.2 * X.sum(1) ** 2
 for cls in (getattr(eikg, name) for name in eikg.__all__):
-    if hasattr(cls, "fit"):
+    if cls is eikg.GroupedRegressor:
+        model, table = cls(eikg.EIKGPolynomialRegressor(), 4), np.c_[X, X[:, 0] > 0]
+        print(pickle.loads(pickle.dumps(model.fit(table, y))).score(table, y) > 0.7)
+        print("<svg" in eikg.explain.summary(model.model_for(1), X, y).to_html())
+        print("prediction" in eikg.export.to_sql(model, "t"))
+    elif hasattr(cls, "fit"):
         model = cls().set_params(n_jobs=1)
         assert repr(model) == f"{cls.__name__}(n_jobs=1)"
         assert cls(**model.get_params()).get_params() == model.get_params()

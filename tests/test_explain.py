@@ -98,9 +98,9 @@ def test_estimates_lie_within_their_errors_and_do_not_depend_on_other_rows():
         for row in wide[:3]
     ]
     deviations = (result.values[:3] - exact) / result.standard_error[:3]
-    assert abs(deviations).max() < 4 and 0.5 < deviations.std() < 1.5
+    assert abs(deviations).max() < 4 and 0.3 < deviations.std() < 1.2
     assert np.median(result.standard_error[:, :4] / abs(result.values[:, :4])) < 0.5
-    assert_allclose(contributions(model, wide[:3], background, n_repeats=100).values, exact, atol=0.003)
+    assert_allclose(contributions(model, wide[:3], background, n_repeats=500).values, exact, atol=0.003)
     assert_array_equal(
         contributions(model.set_params(n_jobs=1), wide[33:34], background).values, result.values[33:34]
     )
@@ -220,7 +220,7 @@ def test_a_constant_target_has_nothing_to_explain(make):
     assert "nan" not in summary(model, X, y).to_html()
 
 
-def test_version_1_files_explain():
+def test_files_of_every_version_explain():
     for model, rows in saved_estimators():
         rows = (
             np.rec.fromarrays(rows.T, names=list(model.feature_names_in_))

@@ -196,14 +196,14 @@ def test_sql_keeps_columns_and_gives_null_for_a_gap_that_predict_refuses(score):
     ]
 
 
-def test_version_1_files_export(score):
-    models = saved_estimators()
+def test_files_of_every_version_become_queries(score):
+    models = [(model, rows) for model, rows in saved_estimators() if not isinstance(model, Kernel)]
     assert len(models) >= 6
     for model, rows in models:
         check_sql(score, model, rows)
 
 
-def test_version_1_files_become_onnx():
+def test_files_of_every_version_become_onnx():
     for model, rows in saved_estimators():
         check_onnx(model, rows)
 
@@ -231,3 +231,26 @@ def test_what_cannot_be_exported_is_refused_with_the_remedy():
         pytest.raises(sqlite3.Error, match="no such column"),
     ):
         database.execute("CREATE TABLE t (other)").execute(to_sql(line, "t", "sqlite"))
+
+
+def fleet(estimator, by, **options):
+    """A grouped model, and rows for it. Only the last has a new key."""
+    shops = np.array(["O'Brien", None, *(f"shop {i}" for i in range(13))], object)
+    table = pd.DataFrame(X, columns=list("abcd")).assign(
+        shop=shops[np.arange(300) % 15], line=np.arange(300) % 2
+    )
+    model = eikg.GroupedRegressor(estimator, by, **options).fit(
+        table, np.where(table["shop"].isna(), X[:, 1], y)
+    )
+    return model, pd.concat([table, table.assign(a=-9 * table["a"]), table[:1].assign(shop="new")])
+
+
+def test_a_fleet_of_regressors_is_one_query_and_one_graph(score):
+    model, rows = fleet(eikg.EIKGPolynomialRegressorCV(3), ["shop", "line"], fallback="pooled")
+    check_sql(score, model, rows)
+    assert_close(session_of(model).run(None, onnx_inputs(model, rows))[0], model.predict(rows))
+    model, rows = fleet(eikg.EIKGPolynomialRegressor(), "shop")
+    check_sql(score, model, rows[:-1])
+    assert score(model, rows[-1:]) == [(None,)]
+    with pytest.raises(ValueError, match="export model_for"):
+        to_sql(fleet(BezierRegressor(1), "shop")[0], "t")

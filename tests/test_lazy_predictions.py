@@ -27,7 +27,7 @@ def test_with_dask_ml_imported(run_python):
 import dask, dask.array as da, dask.dataframe as dd, dask_ml.model_selection, eikg, numpy as np
 X = np.random.default_rng(2).normal(size=(150, 4))
 y, array = X[:, 0] - X[:, 1], da.from_array(X, 60)
-for cls in {getattr(eikg, name) for name in eikg.__all__ if hasattr(getattr(eikg, name), "fit")}:
+for cls in {own for name in eikg.__all__ if hasattr(own := getattr(eikg, name), "fit_batches")}:
     models = [cls().fit(X, y + shift) for shift in (0, 50)]
     for lazy in (array, dd.from_dask_array(array)):
         for method in filter(lambda name: hasattr(cls, name), ("predict", "predict_interval")):

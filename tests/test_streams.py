@@ -196,7 +196,18 @@ def collections(form):
     return frame[list("abcde")], frame.y, frame.w
 
 
-@pytest.mark.parametrize("form", ["arrays", "unknown chunks", "frames"])
+# A form is read in one way for the models of numbers, and in another for those of raw tables.
+@pytest.mark.parametrize(
+    ("make", "form"),
+    [
+        *((cls, "arrays") for cls in ESTIMATORS),
+        *(
+            (cls, form)
+            for cls in (eikg.EIKGPolynomialRegressorCV, eikg.PolynomialPursuitRegressor)
+            for form in ("unknown chunks", "frames")
+        ),
+    ],
+)
 def test_dask_equals_memory(client, make, form):
     data = collections(form)
     model = make().fit(*data)
@@ -209,7 +220,8 @@ def test_dask_equals_memory(client, make, form):
             assert_array_equal(getattr(model, method)(data[0]).compute(), getattr(model, method)(X))
 
 
-@pytest.mark.parametrize("cls", ESTIMATORS)
+# The driver recovers in the same way for every model, and each new worker takes seconds to start.
+@pytest.mark.parametrize("cls", [eikg.DeepPolyNetworkCV, eikg.KolmogorovGaborRegressor])
 def test_a_killed_worker_costs_only_time(client, cls, tmp_path):
     import dask.array as da
 

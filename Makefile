@@ -7,7 +7,7 @@ POSTGRES := $(or $(lastword $(wildcard /usr/lib/postgresql/*/bin)),$(CURDIR)/.ve
 export PYO3_PYTHON := $(BIN)/python
 export VIRTUAL_ENV := $(CURDIR)/.venv
 
-.PHONY: setup build example test lint format wheels bench bench-accuracy bench-agreement bench-bezier bench-boosting bench-explain bench-kernel bench-pursuit bench-raw-speed bench-scale bench-sweep bench-ugly
+.PHONY: setup build example test lint format wheels bench bench-accuracy bench-agreement bench-bezier bench-boosting bench-calls bench-explain bench-groups bench-kernel bench-pursuit bench-raw-speed bench-scale bench-sweep bench-ugly
 
 setup: .venv/ready
 
@@ -93,6 +93,13 @@ bench-kernel: build
 bench-explain: build
 	$(BIN)/python -m pip install --quiet --group raw-peers
 	$(BENCH) benches/explain.py
+
+bench-groups: build
+	$(BIN)/python -m pip install --quiet polars-ols
+	$(BENCH) benches/groups.py
+
+bench-calls: build
+	$(BENCH) benches/calls.py $(or $(SEED),0)
 
 bench-ugly: build
 	$(BENCH) benches/ugly.py $(or $(SEEDS),20)

@@ -7,14 +7,11 @@ from __future__ import annotations
 
 import subprocess
 import sys
-import tempfile
 import warnings
 from collections.abc import Iterator
-from pathlib import Path
 
-import eikg
 import numpy as np
-from cases import ESTIMATORS, Case, in_form, make_data
+from cases import ESTIMATORS, Case
 from compare import TITLES, compare, peer
 from measure import best_time, print_header, print_row, show_time
 
@@ -104,66 +101,7 @@ def machine() -> None:
         )
 
 
-def forms_without_a_peer(seed: int) -> None:
-    """What 0.2.0 lacks, at one drawn shape. The forms should cost about the same."""
-    rng = np.random.default_rng(seed)
-    X, y = make_data(Case("regressor", "fit", int(rng.integers(100_000, 300_000)), int(rng.integers(10, 31))))
-    narrow, search = np.ascontiguousarray(X[:, :4]), eikg.EIKGPolynomialRegressorCV()
-    pursuit = eikg.PolynomialPursuitRegressor().fit(X[:3000], y[:3000])
-    bezier = eikg.bezier.BezierRegressor(3)
-    forms = ("C", "Fortran", "float32", "pandas", "polars")
-
-    def time_all(form: str) -> dict[str, float]:
-        table, few, small = (in_form(values, form) for values in (X, narrow, X[:3000]))
-        batches = [
-            (in_form(X[at : at + 50_000], form), y[at : at + 50_000]) for at in range(0, len(y), 50_000)
-        ]
-        calls = {
-            "degree search fit": lambda: search.fit(table, y),
-            "the same in batches of 50,000": lambda: search.fit_batches(lambda: batches),
-            "its predict_interval": lambda: search.predict_interval(table),
-            "its score": lambda: search.score(table, y),
-            "pursuit fit, 3,000 rows": lambda: pursuit.fit(small, y[:3000]),
-            "pursuit predict": lambda: pursuit.predict(table),
-            "pursuit predict_gradient": lambda: pursuit.predict_gradient(table),
-            "cubic Bézier fit, 4 columns": lambda: bezier.fit(few, y),
-            "its predict": lambda: bezier.predict(few),
-        }
-        return {label: best_time(call, 0.3) for label, call in calls.items()}
-
-    times = [time_all(form) for form in forms]
-    print_header(f"On {len(y):,} × {X.shape[1]}", *forms)
-    for label in times[0]:
-        print_row([label, *(show_time(column[label]) for column in times)])
-
-
-def calls_without_a_peer() -> None:
-    X, y = make_data(Case("regressor", "fit", 100_000, 20))
-    print_header(
-        "On 20 columns",
-        "predict, 100,000 rows",
-        "predict_interval",
-        "score",
-        "save_model",
-        "load_model",
-        "File",
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.json")
-        for label in [*list(ESTIMATORS)[:5], "pursuit"]:
-            model = getattr(eikg, ESTIMATORS[label])().fit(X[:5000], y[:5000])
-            calls = [
-                (model.predict, X),
-                (getattr(model, "predict_interval", None), X),
-                (model.score, X, y),
-                (eikg.io.save_model, path, model),
-                (eikg.io.load_model, path),
-            ]
-            times = [
-                call and best_time(lambda call=call, given=given: call(*given)) for call, *given in calls
-            ]
-            print_row([label, *map(show_time, times), f"{path.stat().st_size / 1e3:.0f} kB"])
-
+def imports() -> None:
     print_header("A fresh interpreter", "Time")
     for label, program in {
         "import numpy": "import numpy",
@@ -190,5 +128,4 @@ if __name__ == "__main__":
     for result in sorted(results, key=lambda result: result.speedup / (result.case.target or 1e-9)):
         print_row(result.cells())
     machine()
-    forms_without_a_peer(int(sys.argv[1]))
-    calls_without_a_peer()
+    imports()

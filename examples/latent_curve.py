@@ -1,4 +1,4 @@
-"""What does one latent direction see? Draws the README's figure into latent-curve.png."""
+"""What does one latent direction see? Draws the figure of the regressor's page into latent-curve.png."""
 
 import matplotlib.pyplot as plt
 import numpy as np

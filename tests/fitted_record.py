@@ -3,10 +3,13 @@
 import pickle
 
 import numpy as np
+import pytest
 from eikg.io import load_model
 
 
 def read(file):
+    if b"numpy._core" in file.read_bytes():
+        pytest.importorskip("numpy._core", reason="NumPy 1.24 cannot read the pickles of NumPy 2's arrays")
     return pickle.loads(file.read_bytes()) if file.suffix == ".pickle" else load_model(file)
 
 

@@ -243,13 +243,31 @@ def test_bad_requests_name_the_remedy(raw_model):
         (lambda: contributions(line, X, spoilt), "In background.*row 2, column 1"),
         (lambda: effects(line, spoilt), "row 2, column 1"),
         (lambda: effects(line, X, ["size"]), "'size' is not one of"),
+        (lambda: effects(line, pd.DataFrame(X, columns=[1, 2, 3, 4]), 1), "position or its label"),
+        (lambda: contributions(line, X).reasons(target=1), "target must be a position from 0 to 0"),
+        (lambda: contributions(line, X).reasons(300), "row must be a position from 0 to 299"),
         (lambda: sobol_indices(line), "Pass X, or bounds"),
         (lambda: sobol_indices(line, bounds=(1, 0)), "lower one first"),
         (lambda: sobol_indices(line, X, n_samples=10**6), "limit of 65536"),
         (lambda: sobol_indices(raw_model, bounds=(0, 1)), "shop.*holds levels"),
-        (lambda: summary(line, X, y[1:]), "row mismatch"),
+        (lambda: summary(line, X, y[1:]), "X and y row mismatch"),
+        (lambda: summary(line, pd.DataFrame(X, columns=list("aabc")), y), "two are the same"),
+        (lambda: sobol_indices(eikg.EIKGPolynomialRegressor(fit_intercept=False).fit(X, y)), "Pass X"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()
     with pytest.raises(TypeError, match="estimator from eikg, got str"):
         effects("model", X)
+
+
+def test_a_cascade_remembers_the_range_of_a_column_with_no_linear_effect():
+    grid = np.array(list(itertools.product(np.linspace(-1, 1, 9), repeat=2)))
+    model = eikg.DeepPolyNetwork().fit(grid, grid[:, 0] + 3 * grid[:, 1] ** 2)
+    assert sobol_indices(model).total[1] > 0.6
+
+
+def test_labelled_bounds_are_read_by_their_labels():
+    table = pd.DataFrame(X[:, :2] * [1, 100] + [0, 500], columns=["a", "b"])
+    line, ends = eikg.EIKGPolynomialRegressor(1).fit(table, X[:, :2].sum(axis=1)), table.agg(["min", "max"])
+    for bounds in ((table.min(), table.max()), ends, ends.T[::-1]):
+        assert_allclose(sobol_indices(line, bounds=bounds).first, 0.5, atol=0.01)

@@ -6,6 +6,8 @@ import sqlite3
 import subprocess
 import tempfile
 from contextlib import closing
+from datetime import time
+from decimal import Decimal
 from functools import cache
 
 import eikg
@@ -130,6 +132,7 @@ def postgresql():
 
 TABLE, QUOTED_TABLE = 'step1 "it\'s"', '"step1 ""it\'s"""'
 POSTGRESQL_TYPES = {"f": "float8", "i": "bigint", "b": "boolean", "M": "timestamp", "O": "text"}
+OBJECT_TYPES = {Decimal: "numeric(6, 2)", time: "time"}
 
 
 @pytest.fixture(params=["duckdb", "sqlite", "postgresql"])
@@ -150,11 +153,15 @@ def score(request):
                 )
         if request.param == "sqlite":
             with closing(sqlite3.connect(":memory:")) as database:
+                frame = frame.map(lambda cell: float(cell) if isinstance(cell, Decimal) else cell)
                 frame.to_sql(TABLE, database, index=False)
                 return database.execute(query).fetchall()
         database = request.getfixturevalue("postgresql")
         columns = (
-            '"{}" {}'.format(name.replace('"', '""'), POSTGRESQL_TYPES[kind.kind])
+            '"{}" {}'.format(
+                name.replace('"', '""'),
+                OBJECT_TYPES.get(type(frame[name].iloc[0]), POSTGRESQL_TYPES[kind.kind]),
+            )
             for name, kind in frame.dtypes.items()
         )
         database.execute(
@@ -254,3 +261,20 @@ def test_a_fleet_of_regressors_is_one_query_and_one_graph(score):
     assert score(model, rows[-1:]) == [(None,)]
     with pytest.raises(ValueError, match="export model_for"):
         to_sql(fleet(BezierRegressor(1), "shop")[0], "t")
+
+
+def test_dates_as_keys_and_as_levels_and_a_key_of_nothing_but_gaps(score):
+    days = pd.to_datetime(np.where(X[:, 1] > 0, "2024-01-02", "2024-03-04"))
+    table = pd.DataFrame({"a": X[:, 0], "day": days + pd.Timedelta(seconds=7.5), "note": None})
+    check_sql(
+        score, eikg.GroupedRegressor(eikg.EIKGPolynomialRegressor(), ["day", "note"]).fit(table, y), table
+    )
+    table = table.assign(day=days).drop(columns="note")
+    check_sql(score, Pursuit(categorical_features=["day"]).fit(table, y), table)
+
+
+def test_sql_reads_decimals_as_levels_and_times_of_day(score):
+    hours = [time(int(hour), 30) for hour in 11 + 3 * X[:, 1].clip(-3, 3)]
+    table = pd.DataFrame({"rate": [Decimal(step).scaleb(-2) for step in [0, 50, 1000] * 100], "at": hours})
+    model = Pursuit(categorical_features=["rate"]).fit(table, y + np.tile([0, 5, 2], 100))
+    check_sql(score, model, table)

@@ -206,3 +206,23 @@ def test_dask_predicts_lazily_and_points_to_the_recipe():
     assert_array_equal(model.predict_interval(frame).compute(), model.predict_interval(X))
     with pytest.raises(TypeError, match="one for each partition"):
         model.fit(frame, y)
+
+
+@pytest.mark.parametrize(
+    "pair", [(datetime.date(2024, 1, 2), datetime.date(1960, 3, 4)), (True, False), (10, 9), (0.5, 2.0)]
+)
+def test_the_table_of_groups_joins_back_to_its_keys(pair):
+    keys = [pair[int(key > 5)] for key in KEYS]
+    for table in (
+        FEATURES.assign(key=pd.Series(keys, dtype=object)),
+        pl.from_pandas(FEATURES).with_columns(key=pl.Series(keys)),
+    ):
+        found = reloaded(GroupedRegressor(Regressor(), "key").fit(table, y)).groups_["key"]
+        assert (found, type(found[0])) == (sorted(pair), type(pair[0]))
+
+
+def test_an_integer_that_is_both_a_label_and_a_position_is_refused():
+    table = X.set_axis([5, 2, 3, 4, 6], axis=1)
+    with pytest.raises(ValueError, match=r'position or its label.*"2"'):
+        GroupedRegressor(Regressor(), 2).fit(table, y)
+    assert GroupedRegressor(Regressor(), "2").fit(table, y).groups_["2"] == [3, 7, 10, 200]

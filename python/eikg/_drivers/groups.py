@@ -11,6 +11,7 @@ from .. import _core
 from .._reading import check
 from .._reading.containers import Names, Wanted, is_lazy, shape
 from .._reading.declared import Declared, DeclaredColumns
+from .._reading.names import column_position
 from .._reading.pairing import check_pairing
 from .._reading.raw import read_raw
 from .._reading.tables import read_rows
@@ -23,15 +24,12 @@ def key_positions(by: Any, width: int, names: Names) -> list[int]:
     """The columns that `by` names."""
     positions = []
     for key in by if check.is_sequence(by) else [by]:
-        if check.is_integer(key) and 0 <= key < width:
-            positions.append(int(key))
-        elif isinstance(key, str) and names is not None and names.count(key) == 1:
-            positions.append(names.index(key))
-        else:
+        if (position := column_position(key, width, names)) is None:
             raise ValueError(
                 f"by holds {key!r}, which is not exactly one column of X. Give the name or the position of "
                 "each key column, and keep those columns in X."
             )
+        positions.append(position)
     if not 0 < len(set(positions)) == len(positions) < width:
         raise ValueError(f"by must name each key column once, and leave X another column to fit, got {by!r}.")
     return positions

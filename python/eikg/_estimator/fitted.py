@@ -63,7 +63,7 @@ class Fitted:
     @property
     def knows_ranges(self) -> bool:
         """Whether the model tells how far its columns varied, as a regressor's standardised weights do."""
-        return all(self.parameters.get(name, True) for name in ("scale", "normalize_latent"))
+        return all(self.parameters.get(name, True) for name in ("scale", "normalize_latent", "fit_intercept"))
 
     def labels(self, names: Names = None) -> tuple[str, ...]:
         """What to call each column, given the names in a later table."""

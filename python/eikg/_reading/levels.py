@@ -4,17 +4,26 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Literal
 
 import numpy as np
 
+from .containers import Array
 from .times import is_time_type, seconds_of
 
 Role = Literal["gap", "number", "time", "text", "other"]
+_LETTERS: list[tuple[str, Any]] = [
+    ("b", (bool, np.bool_)),
+    ("M", datetime),
+    ("D", date),
+    ("m", timedelta),
+    ("i", Integral),
+    ("f", Real),
+]
 _GAP_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 
 
@@ -61,14 +70,28 @@ def level_text(cell: Any) -> str | None:
     return _number_text(seconds_of(cell) if role == "time" else cell)
 
 
-def level_values(texts: Sequence[str | None], level_type: str) -> list[Any]:
-    """The reverse of `level_text`, given NumPy's letter for the type that the values had."""
+def level_type(values: Array) -> str:
+    """NumPy's letter for the type of the values, also where they are objects. It is "D" for dates."""
+    if values.dtype != object:
+        return "D" if values.dtype == "datetime64[D]" else values.dtype.kind
+    cells = (cell for cell in values if role_of(cell) != "gap")
+    if isinstance(first := next(cells, ""), str):
+        return "O"
+    types = {type(first), *map(type, cells)}
+    if len({issubclass(own, (bool, np.bool_)) for own in types}) > 1:
+        return "O"
+    return next((letter for letter, kind in _LETTERS if all(issubclass(own, kind) for own in types)), "O")
+
+
+def level_values(texts: Sequence[str | None], letter: str) -> list[Any]:
+    """The reverse of `level_text`, given the `level_type` of the values."""
     readers: dict[str, Callable[[str], Any]] = {
         **dict.fromkeys("iu", int),
         "f": float,
         "b": "True".__eq__,
         "M": lambda text: datetime(1970, 1, 1) + timedelta(seconds=float(text)),
+        "D": lambda text: date(1970, 1, 1) + timedelta(seconds=float(text)),
         "m": lambda text: timedelta(seconds=float(text)),
     }
-    read = readers.get(level_type, str)
+    read = readers.get(letter, str)
     return [None if text is None else read(text) for text in texts]

@@ -1,7 +1,10 @@
-"""Compares the column names of a table with those of the fit."""
+"""Finds columns by their names, and compares those of a table with those of the fit."""
 
 from __future__ import annotations
 
+from typing import Any
+
+from . import check
 from .containers import Names
 
 # The most column names that an error lists.
@@ -21,3 +24,16 @@ def check_names(fitted: Names, given: Names) -> None:
     if not unseen and not missing:
         message += "Feature names must be in the same order as they were in fit.\n"
     raise ValueError(f"{message}Select the {len(fitted)} features of feature_names_in_, in that order.")
+
+
+def column_position(column: Any, width: int, names: Names) -> int | None:
+    """Of the one column that has this name or position, if there is one."""
+    named = [j for j, name in enumerate(names or ()) if name == str(column)]
+    if not check.is_integer(column):
+        return named[0] if len(named) == 1 else None
+    if named and named != [column]:
+        raise ValueError(
+            f"{column} could be a column's position or its label. Give its label as text, "
+            f'such as "{column}".'
+        )
+    return int(column) if 0 <= column < width else None

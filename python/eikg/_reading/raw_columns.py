@@ -12,7 +12,7 @@ from .. import _core
 from .cells import numeric, refuse_cell
 from .coded import Cells, Coded, decoded, from_strings, from_texts
 from .containers import Array, Wanted
-from .levels import Role, level_text, role_of, role_of_type
+from .levels import Role, level_text, level_type, role_of, role_of_type
 from .times import seconds_in, seconds_of
 
 _ROLES: dict[str, Role] = {**dict.fromkeys("fiub", "number"), **dict.fromkeys("Mm", "time")}
@@ -24,7 +24,7 @@ class RawColumn(NamedTuple):
     values: Array
     kind: str
     levels: list[str] | None = None
-    #: NumPy's letter for the type that the levels had.
+    #: The `level_type` of the levels.
     level_type: str = "O"
 
 
@@ -98,13 +98,13 @@ def _factorised(values: Array, column: str) -> Coded:
 def _as_levels(cells: Cells, kind: str, column: str) -> RawColumn:
     codes, values, _ = cells if isinstance(cells, Coded) else _factorised(cells, column)
     if isinstance(values, list):
-        return RawColumn(codes, kind, values)
+        return RawColumn(codes, kind, values, "O" if isinstance(cells, Coded) else level_type(cells))
     if values.dtype.kind in "iu" and not np.ma.is_masked(values):
         return RawColumn(codes, kind, list(map(str, values.tolist())), values.dtype.kind)
     texts = list(map(level_text, values))
     if None in texts:
         codes = np.where(np.array([text is None for text in texts])[codes], -1, codes.astype(np.int64))
-    return RawColumn(codes, kind, [text or "" for text in texts], values.dtype.kind)
+    return RawColumn(codes, kind, [text or "" for text in texts], level_type(values))
 
 
 def _from_objects(cells: Array, want: Wanted, column: str) -> RawColumn:

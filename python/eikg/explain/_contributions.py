@@ -12,7 +12,7 @@ from .._estimator.parameters import Seed
 from .._reading import check
 from .._reading.containers import Array, shape
 from . import _text
-from ._subject import Subject
+from ._subject import Subject, of_target, place
 
 #: A value below this share of the largest is shown as 0.
 _ROUNDING = 1e-12
@@ -25,7 +25,8 @@ class Contributions:
     Attributes
     ----------
     values : the Shapley values, of shape (n, n_features).
-    base_value : the mean prediction of the background.
+    base_value : the mean prediction of the background. For a `KolmogorovGaborRegressor` it is the mean over
+        all mixtures of the background's cells, which differs where related columns interact.
     standard_error : of each value. It is 0 where the values are exact.
     data : the rows' cells, with levels as text.
     names : the columns' names.
@@ -49,7 +50,7 @@ class Contributions:
 
     def _of(self, row: int, target: int, top: int) -> tuple[float, list[tuple[str, float]]]:
         """The base value, and a label and a value for each of the largest contributions and for the rest."""
-        values = np.atleast_3d(self.values)[row, :, target]
+        values = of_target(self.values[place("row", row, len(self.values))], target)
         values = np.where(np.abs(values) > _ROUNDING * np.abs(values).max(), values, 0)
         order = np.argsort(-np.abs(values), kind="stable")
         shown, rest = np.split(order, [check.integer("top", top)] if len(order) > top + 1 else [len(order)])

@@ -12,7 +12,7 @@ from .. import _core
 from .._estimator.parameters import Seed
 from .._reading.containers import Array
 from . import _text
-from ._subject import Subject
+from ._subject import Subject, of_target
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +38,8 @@ class Effect:
 
     def _of(self, target: int) -> Effect:
         """That of one target alone."""
-        if self.effect.ndim == 1:
-            return self
-        return Effect(
-            self.name, self.values, self.effect[:, target], None if self.gap is None else self.gap[target]
-        )
+        gap = None if self.gap is None else of_target(np.array([self.gap]), target)[0]
+        return Effect(self.name, self.values, of_target(self.effect, target), gap)
 
     def _bars(self, most: int) -> list[tuple[str, float]]:
         """A label and an effect for the commonest levels and a gap, from the highest effect."""
@@ -100,14 +97,8 @@ def effects(
     (array([0., 1., 2.]), array([-2., -1.,  3.]))
     """
     subject = Subject(model, X, random_state)
-    wanted = (
-        range(len(subject.labels))
-        if columns is None
-        else [columns]
-        if isinstance(columns, (str, int))
-        else columns
-    )
-    positions = list(map(subject.position, wanted))
+    wanted: Any = [columns] if isinstance(columns, (str, int, np.integer)) else columns
+    positions = list(range(len(subject.labels)) if columns is None else map(subject.position, wanted))
     if len({subject.labels[j] for j in positions}) < len(set(positions)):
         raise ValueError(
             "Two of these columns have the same name. Rename one, or ask for each by its position."

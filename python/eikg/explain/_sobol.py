@@ -57,9 +57,24 @@ class SobolIndices:
         return _text.table([("", "first", "total"), *columns, *pairs])
 
 
+def _by_label(given: Any, names: tuple[str, ...]) -> Any:
+    """Bounds as a dict, if they are a frame or two series whose labels are the names of columns."""
+    if hasattr(type(given), "columns"):
+        sides: list[Any] = [
+            (given.columns, np.asarray(given).T),
+            (getattr(given, "index", ()), np.asarray(given)),
+        ]
+    elif check.is_sequence(given) and len(given) == 2 and all(hasattr(end, "to_dict") for end in given):
+        sides = [(given[0].index, [(low, given[1].get(label)) for label, low in given[0].items()])]
+    else:
+        return given
+    named = (dict(zip(map(str, labels), pairs)) for labels, pairs in sides)
+    return next((pairs for pairs in named if pairs and set(pairs) <= set(names)), given)
+
+
 def _bounds(subject: Subject, given: Any) -> list[Any]:
     """A pair or None for each column."""
-    width = len(subject.labels)
+    width, given = len(subject.labels), _by_label(given, subject.labels)
     if given is None or isinstance(given, Mapping):
         named = {subject.position(column): pair for column, pair in (given or {}).items()}
     else:
@@ -86,6 +101,7 @@ def sobol_indices(
     Parameters
     ----------
     bounds : (low, high), one such pair per column, a dict of pairs by column, or None, default=None
+        A frame or a pair of series, such as `(X.min(), X.max())`, is read by its labels.
     n_samples : int, default=4096
         The model is run on this many rows for each column and pair. The limit is 65,536.
     random_state : int, RandomState, Generator or None, default=0

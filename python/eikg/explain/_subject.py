@@ -12,9 +12,23 @@ from .._estimator.base import fitted_of
 from .._estimator.parameters import Seed
 from .._reading import check
 from .._reading.containers import Array, Features, is_lazy
+from .._reading.names import column_position
 
 NEW_LEVEL, IGNORED = "(new level)", "(ignored)"
 _MICROSECONDS = 1e6
+
+
+def place(name: str, given: Any, count: int) -> int:
+    """A `row` or a `target`, which may count from the end."""
+    if not check.is_integer(given) or not -count <= given < count:
+        raise ValueError(f"{name} must be a position from 0 to {count - 1}, got {given!r}.")
+    return int(given % count)
+
+
+def of_target(values: Array, target: Any) -> Array:
+    """One target's part of a list, whether or not that has an axis of targets."""
+    columns = values if values.ndim > 1 else values[:, None]
+    return columns[:, place("target", target, columns.shape[1])]
 
 
 class Subject:
@@ -45,13 +59,11 @@ class Subject:
 
     def position(self, column: Any) -> int:
         """Of a column that is given by name or by position."""
-        if check.is_integer(column) and 0 <= column < len(self.labels):
-            return int(column)
-        if self.labels.count(column) != 1:
+        if (position := column_position(column, len(self.labels), self.labels)) is None:
             raise ValueError(
                 f"{column!r} is not one of the model's columns. Give a name or a position from 0."
             )
-        return self.labels.index(column)
+        return position
 
     def per_target(self, values: Array) -> Any:
         """Drops the last axis, unless the model has several targets."""

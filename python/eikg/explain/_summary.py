@@ -11,13 +11,13 @@ import numpy as np
 from .._estimator.parameters import Seed
 from .._reading import check
 from .._reading.containers import Array, columns_in
-from .._reading.pairing import check_pairing
+from .._reading.pairing import check_lengths, check_pairing
 from .._reading.tables import read_targets
 from ..metrics import r2_score
 from . import _page, _text
 from ._effects import Effects, effects
 from ._sobol import LEAST_SHOWN_PAIR, SobolIndices, sobol_indices
-from ._subject import Subject
+from ._subject import Subject, place
 
 _SOBOL_SAMPLES = 2048
 _SHOWN_PAIRS = 3
@@ -137,9 +137,11 @@ def summary(
     """
     X, y = check_pairing(X, y=y)
     subject = Subject(model, X, random_state)
+    if len(set(subject.labels)) < len(subject.labels):
+        raise ValueError("A summary goes by the columns' names, but two are the same. Rename one.")
     outputs, seed = subject.fitted.model.outputs, subject.seed
     target, all_targets = (
-        check.integer("target", target, 0, outputs - 1),
+        place("target", target, outputs),
         columns_in(read_targets(y, outputs > 1)),
     )
     if len(all_targets) != outputs:
@@ -149,6 +151,7 @@ def summary(
         return values[..., target][()] if outputs > 1 else values
 
     predictions, targets = own(model.predict(X)).astype(float), all_targets[target].astype(float)
+    check_lengths(len(predictions), len(targets))
     r2, errors, covered, width = r2_score(targets, predictions), np.abs(targets - predictions), None, None
     if hasattr(model, "predict_interval"):
         low, high = own(model.predict_interval(X, coverage)).T
@@ -158,7 +161,7 @@ def summary(
     pairs = sorted(((pair, own(share)) for pair, share in found.pairs.items()), key=lambda pair: -pair[1])
     indices = SobolIndices(own(found.first), own(found.total), dict(pairs), found.names)
     strongest = np.argsort(-indices.total, kind="stable")[: check.integer("top", top)]
-    measured = effects(model, X, strongest, random_state=seed)
+    measured = effects(model, X, [found.names[j] for j in strongest], random_state=seed)
     return Summary(
         title=type(model).__name__ + (f", target {target}" if outputs > 1 else ""),
         predictions=predictions,

@@ -31,7 +31,7 @@ def cell(value: Any) -> str:
         return "(gap)"
     if isinstance(value, (np.datetime64, datetime)):
         return str(np.array(value, "datetime64[m]")).replace("T", " ").removesuffix(" 00:00")
-    return shortened(value) if isinstance(value, str) else number(value)
+    return shortened(value) or repr(value) if isinstance(value, str) else number(value)
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

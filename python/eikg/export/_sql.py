@@ -8,16 +8,18 @@ from typing import Any, Literal, get_args
 
 from .. import _core
 from .._estimator.base import fitted_of
+from .._estimator.fitted import Fitted
 from .._reading import check
 
 Dialect = Literal["duckdb", "sqlite", "postgresql"]
+# In seconds, from 1973 to 2286.
+_WHOLE_MINUTES = range(100_000_020, 10**10, 60)
 
 
 def _names(parameter: str, given: Any) -> list[str]:
-    names: list[Any] = (
-        [given] if isinstance(given, str) else list(given) if check.is_sequence(given) else [None]
-    )
-    if not all(isinstance(name, str) and name for name in names):
+    is_list = check.is_sequence(given) or getattr(given, "ndim", None) == 1
+    names: list[Any] = list(given) if is_list else [given]
+    if not all(isinstance(name, str) and name for name in names) or (parameter == "table" and not names):
         raise ValueError(f"{parameter} must be a name or a list of names, none of them empty, got {given!r}.")
     return names
 
@@ -28,6 +30,25 @@ def _check_distinct(names: Sequence[str], dialect: str) -> None:
         raise ValueError(
             f"Two columns are called {repeated[0]!r} in {dialect}. Rename one, or pass columns=."
         )
+
+
+def _time_columns(fitted: Fitted) -> list[int]:
+    """They include keys and levels that were times, whose texts are their seconds."""
+    key_types = dict(fitted.model.grouping()[0]) if fitted.model.kind == "grouped" else {}
+
+    def is_time(column: int, kind: str) -> bool:
+        if kind != "levels":
+            return kind == "time"
+        if key_types.get(column, "O") != "O":
+            return key_types[column] in "MDm"
+        # Other levels do not remember their type, but only dates look like this.
+        texts = fitted.model.levels(column) or [""]
+        return all(
+            text.isascii() and text.isdigit() and len(text) <= 10 and int(text) in _WHOLE_MINUTES
+            for text in texts
+        )
+
+    return [j for j, kind in enumerate(fitted.kinds or ()) if is_time(j, kind)]
 
 
 def to_sql(
@@ -67,9 +88,9 @@ def to_sql(
     fitted = fitted_of(model)
     plan: _core.QueryPlan = {
         "dialect": check.choice("dialect", dialect, get_args(Dialect)),
-        "table": _names("table", table or None),
+        "table": _names("table", table),
         "columns": _names("columns", fitted.labels() if columns is None else columns),
-        "times": [j for j, kind in enumerate(fitted.kinds or ()) if kind == "time"],
+        "times": _time_columns(fitted),
         "kept": _names("keep", keep),
     }
     _check_distinct(plan["columns"], dialect)

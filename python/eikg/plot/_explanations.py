@@ -10,6 +10,7 @@ import numpy as np
 from .. import explain
 from .._estimator.base import fitted_of
 from .._reading import check
+from ..explain._subject import of_target
 from ..explain._text import number, shortened
 from ._axes import PLAIN_TEXT, Axes, MaxNLocator, new_or_given
 
@@ -50,7 +51,7 @@ def importances(model: Any, X: Any = None, ax: Axes | None = None, *, top: int =
     else:
         indices = explain.sobol_indices(model, X)
         names, layers = indices.names, {"with other columns": indices.total, "alone": indices.first}
-    sizes = [values.reshape(len(names), -1)[:, target] for values in layers.values()]
+    sizes = [of_target(values, target) for values in layers.values()]
     order = np.argsort(-sizes[0], kind="stable")[: check.integer("top", top)]
     ax = _for_bars(ax, len(order))
     for label, values, colour in zip(layers, sizes, ["#a6cbe3", "C0"][-len(layers) :]):
@@ -143,10 +144,9 @@ def effects(model: Any, X: Any, columns: Any = None, ax: Any = None, *, target: 
     """
     is_one = isinstance(columns, str) or check.is_integer(columns)
     if columns is None:
-        total = explain.sobol_indices(model, X, n_samples=1024).total
-        columns = np.argsort(-total.reshape(len(total), -1)[:, target], kind="stable")[
-            : _DEFAULT_PANELS if ax is None else np.size(ax)
-        ]
+        indices = explain.sobol_indices(model, X, n_samples=1024)
+        order = np.argsort(-of_target(indices.total, target), kind="stable")
+        columns = [indices.names[j] for j in order[: _DEFAULT_PANELS if ax is None else np.size(ax)]]
     found = [
         effect._of(target) for effect in explain.effects(model, X, [columns] if is_one else columns).values()
     ]

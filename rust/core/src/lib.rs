@@ -52,15 +52,16 @@ pub use errors::{
     MemoryLimit, MemoryRequest, MessageError, Overflow, ParameterError, Result, SpaceError, Unsupported,
 };
 pub use explain::{
-    Contributions, Effect, Effects, MAX_SOBOL_SAMPLES, RoundingMove, ShapleySettings, SobolIndices,
-    SobolSettings,
+    Contributions, Effect, Effects, RoundingMove, ShapleySettings, SobolIndices, SobolSettings,
 };
 pub use export::{Dialect, Query, Style, onnx};
 pub use expression::{
     Expression, Function, KernelFactor, KernelSum, Nearness, Operation, Step, Summand, Sums, Value,
 };
 pub use format::{FORMAT_VERSION, Saved};
-pub use inputs::{Encoding, encode_rows};
+pub use inputs::Encoding;
+#[doc(hidden)]
+pub use inputs::encode_rows;
 pub use models::grouped::{Group, GroupSettings, Grouped, Key, KeyColumn, Partition, factorise};
 pub use models::kolmogorov_gabor::{KolmogorovGabor, KolmogorovGaborSettings};
 pub use models::model::Model;

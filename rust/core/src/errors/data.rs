@@ -50,8 +50,6 @@ pub enum DataError {
     WeightSumOutOfRange { total: f64, low: f64, high: f64 },
     #[error("Every sample_weight is zero, or there are no rows. Give some row a positive weight.")]
     NoWeight,
-    #[error("No sampled row has any weight. Drop the rows of weight zero.")]
-    NoSampledWeight,
     #[error(
         "y is {value} at row {row}, but loss=\"{loss}\" needs targets {rule}. Drop that row, or use another loss."
     )]

@@ -10,4 +10,4 @@ mod subject;
 pub use effects::{Effect, Effects};
 pub use rounding::RoundingMove;
 pub use shapley::{Contributions, ShapleySettings};
-pub use sobol::{MAX_SOBOL_SAMPLES, SobolIndices, SobolSettings};
+pub use sobol::{SobolIndices, SobolSettings};

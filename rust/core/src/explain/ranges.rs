@@ -51,7 +51,18 @@ pub fn training_marginals(model: &Model) -> Vec<Marginal> {
             marginals = of_regressor(&regressor.predictor, &regressor.report)
         }
         Model::Cascade(cascade) | Model::CascadeSearch(CascadeSearch { cascade, .. }) => {
-            marginals = of_regressor(&cascade.predictor.layers[0], &cascade.reports[0])
+            let first = &cascade.predictor.layers[0];
+            marginals = of_regressor(first, &cascade.reports[0]);
+            // Later layers also use a column that has no slope in the first, whose largest size is known.
+            for ((marginal, &[centre, slope]), largest) in
+                marginals.iter_mut().zip(&first.latent.terms).zip(&cascade.base_scale)
+            {
+                if slope == 0.0 {
+                    *marginal = Marginal::Range(
+                        [-1.0, 1.0].map(|side| centre + side * (largest - centre.abs()).max(0.0)),
+                    );
+                }
+            }
         }
         Model::Stack(stack) => {
             for ((columns, member), search) in stack.predictor.members.iter().zip(&stack.selected) {

@@ -13,7 +13,7 @@ use crate::inputs::ColumnEncoding;
 use crate::models::model::Model;
 
 /// The length of the Sobol sequence.
-pub const MAX_SOBOL_SAMPLES: usize = 1 << 16;
+const MAX_SOBOL_SAMPLES: usize = 1 << 16;
 /// The rows from which each column's distribution is taken.
 const MARGINAL_ROWS: usize = 20_000;
 /// Pairs are measured among this many columns, which are those that interact the most.

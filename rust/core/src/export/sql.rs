@@ -32,7 +32,7 @@ pub struct Query<'a> {
     pub table: &'a [String],
     /// The column for each input.
     pub columns: &'a [String],
-    /// The inputs that hold times.
+    /// The inputs that hold times, also where those are levels.
     pub times: &'a [usize],
     /// Columns to return beside the prediction.
     pub kept: &'a [String],
@@ -57,6 +57,9 @@ fn sum(terms: Vec<String>) -> String {
 
 /// The index for the text `x`, by a tree of comparisons among the sorted `entries`.
 fn search(x: &str, entries: &[(String, usize)], unseen: usize) -> String {
+    if entries.is_empty() {
+        return unseen.to_string();
+    }
     if entries.len() <= BRANCHES {
         let cases = entries.iter().map(|(text, index)| format!("WHEN {text} THEN {index}")).join(" ");
         return format!("CASE {x} {cases} ELSE {unseen} END");
@@ -95,8 +98,10 @@ impl Dialect {
             (Self::DuckDb, true) => format!("epoch({x})"),
             // Its shell imports an empty field as an empty text.
             (Self::Sqlite, false) => format!("CAST(NULLIF({x}, '') AS REAL)"),
+            // It puts a time of day on the first of January 2000.
             (Self::Sqlite, true) => format!(
                 "CASE WHEN typeof({x}) = 'text' THEN strftime('%s', {x}) + (strftime('%f', {x}) - strftime('%S', {x})) \
+                 - ({x} LIKE '__:%') * strftime('%s', '00:00') \
                  ELSE CAST({x} AS REAL) END"
             ),
             // A boolean has no cast to a float.
@@ -108,9 +113,17 @@ impl Dialect {
         }
     }
 
-    /// A column as text that sorts by its bytes.
+    /// A column as text that sorts by its bytes. A decimal loses the zeros at its end.
     fn read_text(self, x: &str) -> String {
-        format!("CAST({x} AS TEXT) COLLATE {}", if self == Self::Sqlite { "BINARY" } else { "\"C\"" })
+        let (text, type_of) =
+            (format!("CAST({x} AS TEXT)"), if self == Self::DuckDb { "typeof" } else { "pg_typeof" });
+        if self == Self::Sqlite {
+            return format!("{text} COLLATE BINARY");
+        }
+        let is_decimal = format!(
+            "substr(CAST({type_of}({x}) AS TEXT), 1, 7) IN ('DECIMAL', 'numeric') AND strpos({text}, '.') > 0"
+        );
+        format!("CASE WHEN {is_decimal} THEN rtrim(rtrim({text}, '0'), '.') ELSE {text} END COLLATE \"C\"")
     }
 
     fn lookup(self, entries: impl Iterator<Item = String>, index: &str, are_indices: bool) -> String {
@@ -293,10 +306,11 @@ impl Expression {
         }
         for j in (0..width).filter(|&j| mentions[j] > 0) {
             let column = source(&query.columns[j])?;
-            let text = if is_text[j] {
-                dialect.read_text(&column)
-            } else {
-                dialect.read_number(&column, query.times.contains(&j))
+            let (number, is_time) =
+                (|is_time| dialect.read_number(&column, is_time), query.times.contains(&j));
+            let text = match is_text[j] {
+                true => dialect.read_text(&if is_time { number(true) } else { column.clone() }),
+                false => number(is_time),
             };
             codes[j] = steps.store(Code { text, reads: Vec::new() });
         }

@@ -1,4 +1,5 @@
-//! The slow and obvious way to compute an expression. Tests compare every tuned `predict` with it.
+//! The slow and obvious way to compute an expression. It tries rounded formulas, and tests compare every
+//! tuned `predict` with it.
 
 use ndarray::Array1;
 

@@ -276,12 +276,12 @@ def test_score_leaves_out_a_row_of_weight_zero(make):
 @pytest.mark.parametrize("fault", ["none", "a constant column", "a repeated column", "an exact fit"])
 def test_a_table_that_is_wide_enough_for_openblas(fault):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(1700, 590)) + 100
+    X = rng.normal(size=(1700, 790)) + 100
     if fault.endswith("column"):
         X[:, 200] = 3 if "constant" in fault else X[:, 7]
-    y = X @ rng.normal(size=590) + (fault != "an exact fit") * rng.normal(size=1700)
+    y = X @ rng.normal(size=790) + (fault != "an exact fit") * rng.normal(size=1700)
     centred = X - X.mean(axis=0)
     expected = y.mean() + centred @ np.linalg.lstsq(centred, y - y.mean(), rcond=1e-10)[0]
     one, both = (Regressor(1, n_jobs=count).fit(X, y) for count in (1, 2))
     assert_allclose(both.predict(X), expected, rtol=0, atol=1e-9 * y.std())
-    assert (one.predict(X) == both.predict(X)).all() and both.rank_ == 590 - fault.endswith("column")
+    assert (one.predict(X) == both.predict(X)).all() and both.rank_ == 790 - fault.endswith("column")

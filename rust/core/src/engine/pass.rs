@@ -32,9 +32,9 @@ pub trait Pass: Sync {
         0
     }
 
-    /// Whether the threads can share the work on one chunk, so that few rows need not be split in two.
-    fn shares_chunks(&self) -> bool {
-        false
+    /// Up to this many rows are quicker as one chunk, whose work the threads share.
+    fn undivided_rows(&self) -> usize {
+        0
     }
 
     /// Whether to start at the last rows, which the pass before has left in cache. Only for a pass
@@ -68,8 +68,8 @@ impl<P: Pass> Pass for &P {
         P::least_rows(self)
     }
 
-    fn shares_chunks(&self) -> bool {
-        P::shares_chunks(self)
+    fn undivided_rows(&self) -> usize {
+        P::undivided_rows(self)
     }
 
     fn run(&self, jobs: Range<usize>, chunk: &Chunk) -> Result<Summaries<P>> {
@@ -151,8 +151,7 @@ impl<P: Pass> InOrder<P> {
 fn chunk_rows<P: Pass>(pass: &P, rows: usize) -> usize {
     let for_balance =
         (rows / TASKS).max(CHUNK_ROWS_PER_JOB * pass.jobs()).clamp(LEAST_CHUNK_ROWS, MOST_CHUNK_ROWS);
-    let longest =
-        for_balance.max(pass.least_rows().min(if pass.shares_chunks() { rows } else { rows.div_ceil(2) }));
+    let longest = for_balance.max(pass.least_rows().min(rows.div_ceil(2))).max(pass.undivided_rows());
     // An even number of equal chunks suits the commonest core counts.
     let count = if rows > longest { rows.div_ceil(longest).next_multiple_of(2) } else { 1 };
     rows.div_ceil(count).next_multiple_of(BLOCK_ROWS).max(BLOCK_ROWS)

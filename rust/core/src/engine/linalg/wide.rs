@@ -11,7 +11,7 @@ use crate::engine::rows::Block;
 use crate::engine::runtime;
 
 /// From this many columns, OpenBLAS is clearly quicker.
-const LEAST_WIDTH: usize = 512;
+const LEAST_WIDTH: usize = 700;
 
 /// Whether matrices of this width take these routes, which share each step among the threads.
 pub fn is_wide(width: usize) -> bool {

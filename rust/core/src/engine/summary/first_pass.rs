@@ -18,6 +18,8 @@ const USABLE_WEIGHTS: Range<f64> = 1e-200..1e200;
 const BLOCKS_IN_USE: usize = 8;
 /// Factorising and merging cost as much as a few rows per column, which this many make negligible.
 const LEAST_ROWS_PER_COLUMN: usize = 64;
+/// Sharing one chunk of a wide table costs the threads less than a merge would, up to this many.
+const UNDIVIDED_ROWS_PER_COLUMN: usize = 16;
 /// Chunks grow with the number of sets that divide their rows, up to this factor.
 const MOST_SETS_COUNTED: usize = 2;
 /// About this many factors are being built or merged at once, beside those that are kept.
@@ -51,8 +53,8 @@ impl Pass for ColumnPass {
         LEAST_ROWS_PER_COLUMN * self.width * (self.sets / self.readers).min(MOST_SETS_COUNTED)
     }
 
-    fn shares_chunks(&self) -> bool {
-        is_wide(self.width)
+    fn undivided_rows(&self) -> usize {
+        if is_wide(self.width) { UNDIVIDED_ROWS_PER_COLUMN * self.width } else { 0 }
     }
 
     fn run(&self, jobs: Range<usize>, chunk: &Chunk) -> Result<Vec<Option<Summary>>> {

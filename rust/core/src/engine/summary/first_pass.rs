@@ -19,7 +19,7 @@ const BLOCKS_IN_USE: usize = 8;
 /// Factorising and merging cost as much as a few rows per column, which this many make negligible.
 const LEAST_ROWS_PER_COLUMN: usize = 64;
 /// Sharing one chunk of a wide table costs the threads less than a merge would, up to this many.
-const UNDIVIDED_ROWS_PER_COLUMN: usize = 16;
+const UNDIVIDED_ROWS_PER_COLUMN: usize = 32;
 /// Chunks grow with the number of sets that divide their rows, up to this factor.
 const MOST_SETS_COUNTED: usize = 2;
 /// About this many factors are being built or merged at once, beside those that are kept.

@@ -162,3 +162,14 @@ def test_many_readings_of_few_sites_are_few_observations():
 def test_it_has_no_formula_and_says_which_model_has():
     with pytest.raises(ValueError, match=r"no formula.*PolynomialPursuitRegressor"):
         Model().fit(*draw(30)).formula()
+
+
+@pytest.mark.parametrize("count", [3, 8])
+def test_several_wild_targets_at_the_edge_earn_no_bump(count):
+    for seed in range(3):
+        X = (rng := np.random.default_rng(seed)).normal(size=(3000, 6))
+        truth = X.sum(axis=1) / 2 + np.sin(2 * X[:, 0])
+        y = truth[:1000] + 0.1 * rng.normal(size=1000)
+        y[np.argsort(X[:1000, 1])[: 5 * count : 5]] += 50
+        # The wild targets rightly move the mean.
+        assert np.std(Model().fit(X[:1000], y).predict(X[1000:]) - truth[1000:]) < 0.4

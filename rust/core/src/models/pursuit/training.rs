@@ -32,6 +32,9 @@ const MOSTLY_SITES: f64 = 0.8;
 
 /// A pulled-in target gets back at most this many times as far as the next wildest lay from its prediction.
 const LONE_ROW: f64 = 10.0;
+/// Up to this share of the errors are spikes, and not a tail, if all are this many times any other.
+const SPIKE_SHARE: f64 = 0.01;
+const SPIKE_GAP: f64 = 5.0;
 /// The band's margin is at most this many times its least, which makes it the target's range.
 const WIDEST_BAND: f64 = 1.0 / BAND_MARGIN;
 /// With a log link, no prediction is below this share of the largest target.
@@ -46,6 +49,17 @@ pub struct TargetScale {
     pub centre: f64,
     /// 0 for a constant target.
     pub slope: f64,
+}
+
+/// `errors`, with those that stand far apart from all the others moved onto the largest of those.
+fn without_spikes(mut errors: Vec<f64>) -> Vec<f64> {
+    let count = (SPIKE_SHARE * errors.len() as f64) as usize;
+    let largest: Vec<_> =
+        errors.iter().map(|error| error.abs()).k_largest_by(count + 1, f64::total_cmp).collect();
+    if let Some(&[_, next]) = largest.windows(2).rfind(|pair| pair[0] > SPIKE_GAP * pair[1]) {
+        errors.iter_mut().for_each(|error| *error = error.min(next).max(-next));
+    }
+    errors
 }
 
 /// `values`, with the wildest few moved onto the next in size.
@@ -313,14 +327,13 @@ impl Training {
     pub fn revise(&mut self, held_out: &[f64]) {
         let loss = self.loss;
         let means: Vec<_> = held_out.iter().map(|&sum| loss.mean(sum)).collect();
-        let residuals = tamed(
-            &self
-                .entries
-                .iter()
-                .zip(&means)
-                .map(|(entry, &mean)| (entry.target - mean) / loss.deviation(mean))
-                .collect::<Vec<_>>(),
-        );
+        let errors = self
+            .entries
+            .iter()
+            .zip(&means)
+            .map(|(entry, &mean)| (entry.target - mean) / loss.deviation(mean))
+            .collect();
+        let residuals = tamed(&without_spikes(errors));
         let (weight, square) =
             self.entries.iter().zip(&residuals).fold((0.0, 0.0), |(weight, square), (entry, residual)| {
                 (weight + entry.weight, square + entry.weight * residual * residual)

@@ -115,4 +115,6 @@ def main(seed: int) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    # The first export imports the onnx package.
+    export.to_onnx(eikg.EIKGPolynomialRegressor().fit([[0], [1]], [0, 1]))
     main(int(sys.argv[1]))

@@ -109,8 +109,8 @@ def test_onnx_passes_on_a_gap_that_predict_refuses_and_stays_small():
 @pytest.fixture(scope="module")
 def postgresql():
     psycopg = pytest.importorskip("psycopg")
-    if not shutil.which("pg_ctl"):
-        pytest.skip("PostgreSQL's server is not on the PATH")
+    if os.name != "posix" or not shutil.which("pg_ctl"):
+        pytest.skip("needs Unix, and PostgreSQL's server on the PATH")
     # The server refuses to run as root. It listens only on a socket in its own folder.
     user = "nobody" if os.geteuid() == 0 else None
     with tempfile.TemporaryDirectory() as folder:

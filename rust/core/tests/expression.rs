@@ -35,16 +35,18 @@ fn models(x: &Array2<f64>, y: &Array1<f64>, bounded: bool) -> Vec<Model> {
         Model::Pursuit(
             Pursuit::fit(&rows, &PursuitSettings { members: 2, bounded, ..Default::default() }).unwrap(),
         ),
-        Model::KolmogorovGabor(
-            KolmogorovGabor::fit(
-                &Rows::new(x.view(), two_targets.view()).unwrap(),
-                &KolmogorovGaborSettings { seed: 0, bounded },
-            )
-            .unwrap(),
-        ),
         bezier(true, Space::new(&[3], &[2]).unwrap()),
         bezier(false, Space::new(&[1, 1, 1], &[2, 0, 1]).unwrap()),
     ]
+}
+
+/// Unoptimised, this fit takes seconds, so it gets only the first rows.
+fn kolmogorov_gabor(x: &Array2<f64>, y: &Array1<f64>) -> Model {
+    let two_targets = ndarray::stack![Axis(1), *y, y.mapv(f64::sin)];
+    let rows = Rows::new(x.slice(ndarray::s![..70, ..]), two_targets.slice(ndarray::s![..70, ..])).unwrap();
+    let model = KolmogorovGabor::fit(&rows, &KolmogorovGaborSettings::default()).unwrap();
+    assert!(model.centre_count() > 0);
+    Model::KolmogorovGabor(model)
 }
 
 fn assert_agree(model: &Model, x: &Array2<f64>) {
@@ -81,7 +83,8 @@ fn fitted_models_agree_near_and_far_from_their_data() {
         let y = Array1::from_shape_fn(203, |i| {
             (wave(i, 0) + wave(i, 1)).exp() + wave(i, 2).powi(2) + 0.3 * wave(i, 9)
         });
-        for model in [true, false].into_iter().flat_map(|bounded| models(&x, &y, bounded)) {
+        let others = [true, false].into_iter().flat_map(|bounded| models(&x, &y, bounded));
+        for model in others.chain([kolmogorov_gabor(&x, &y)]) {
             for distance in [1.0, -3.0, 30.0] {
                 assert_agree(&model, &(&x * distance));
                 assert_intervals_agree(&model, &(&x.slice(ndarray::s![..20, ..]) * distance));

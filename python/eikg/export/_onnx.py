@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -61,6 +61,14 @@ def _nodes(graph: _core.OnnxGraph, name: Callable[[int], str]) -> list[Any]:
     return nodes
 
 
+def _tensors_read(nodes: Iterable[Any]) -> set[str]:
+    """By these nodes, and by the graphs inside them."""
+    read: set[str] = set()
+    for node in nodes:
+        read.update(node.input, *(_tensors_read(attribute.g.node) for attribute in node.attribute))
+    return read
+
+
 def _tensor(name: str, dimensions: list[Any], is_text: bool = False) -> Any:
     onnx = _onnx()
     return onnx.helper.make_tensor_value_info(
@@ -105,25 +113,21 @@ def to_onnx(model: Any, *, coverage: float | None = None) -> ModelProto:
     constants = {name(tensor): values.reshape(size) for tensor, size, values in parts["constants"]}
     # The core's one output has the targets' predictions, then their lower ends, and then their upper ends.
     places = np.arange(3 * fitted.model.outputs, dtype=np.int64).reshape(3, *fitted.target_axis)
-    for output, picked in [("prediction", np.asarray(places[0])), ("interval", places[1:])][
-        : 1 + (coverage is not None)
-    ]:
+    results = {"prediction": np.asarray(places[0])}
+    if coverage is not None:
+        results["interval"] = places[1:]
+    for output, picked in results.items():
         constants[picks := unused(f"{output}_columns")] = picked
         nodes.append(
             helper.make_node("Gather", [name(parts["graph"]["outputs"][0]), picks], [unused(output)], axis=1)
         )
         outputs.append(_tensor(unused(output), [_ROWS, *picked.shape]))
-    read = {
-        tensor
-        for node in nodes
-        for inner in (node, *(own for a in node.attribute for own in a.g.node))
-        for tensor in inner.input
-    }
+    # ONNX Runtime warns of a constant that nothing reads.
+    read = _tensors_read(nodes)
     stored = [onnx.numpy_helper.from_array(values, key) for key, values in constants.items() if key in read]
-    sets = [
-        helper.make_opsetid("", _OPERATOR_SET),
-        *[helper.make_opsetid(_ML_DOMAIN, _ML_OPERATOR_SET)] * ("levels" in kinds),
-    ]
+    sets = [helper.make_opsetid("", _OPERATOR_SET)]
+    if "levels" in kinds:
+        sets.append(helper.make_opsetid(_ML_DOMAIN, _ML_OPERATOR_SET))
     graph = helper.make_graph(nodes, type(model).__name__, inputs, outputs, stored)
     built: ModelProto = helper.make_model(
         graph,
